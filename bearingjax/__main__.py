@@ -1,0 +1,5 @@
+import sys
+
+from bearingjax.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Statistics, figures and the report, made from result files alone."""

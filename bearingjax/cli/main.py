@@ -1,0 +1,60 @@
+"""The `bearingjax` command."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from bearingjax import __version__
+from bearingjax.errors import InputError
+
+# Each is a module of this package with `add_arguments(parser)` and `run(args) -> exit status`.
+COMMANDS = {
+    "run": "run an experiment from a config",
+    "compare": "compare methods, in pairs, across workdirs",
+    "inspect": "describe a recording",
+    "audit": "look for leaks and shortcuts in labelled recordings",
+    "train": "train and save a model on your own recordings",
+    "save": "save a model from a finished experiment",
+    "diagnose": "diagnose recordings, with a model or from physics alone",
+    "export": "write a saved model as StableHLO",
+    "simulate": "write a simulated recording",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="bearingjax", description="Diagnose rolling bearings from vibration."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if argv and argv[0] == name:
+            module = importlib.import_module(f"bearingjax.cli.{name}")
+            module.add_arguments(command)
+            # `--config.KEY=VALUE` is an open family of flags, which argparse cannot declare.
+            for flag in {word.partition("=")[0] for word in argv if word.startswith("--config.")}:
+                if command.get_default("overrides") is not None:
+                    command.add_argument(flag, action=_Override, dest="overrides", help=argparse.SUPPRESS)
+    args = parser.parse_args(argv)
+    try:
+        return module.run(args)
+    except (InputError, OSError) as error:
+        print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+
+
+class _Override(argparse.Action):
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        args: argparse.Namespace,
+        value: object,
+        flag: str | None = None,
+    ) -> None:
+        args.overrides = {**(args.overrides or {}), str(flag).removeprefix("--config."): value}

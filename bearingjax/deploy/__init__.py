@@ -1,0 +1,1 @@
+"""Saved models, diagnosis of new recordings, and export."""

@@ -1,0 +1,1 @@
+"""Grids of scenario x method x seed, from a config to result files."""

@@ -1,0 +1,1 @@
+"""Pure, jitted signal features."""

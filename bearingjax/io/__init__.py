@@ -1,0 +1,1 @@
+"""Readers of recordings and tables, as instruments and spreadsheets save them."""

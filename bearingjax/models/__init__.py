@@ -1,0 +1,1 @@
+"""Flax modules and the fast layers that they share."""

@@ -1,0 +1,1 @@
+"""The one trainer: a pure step, mapped over runs, inside a host loop."""

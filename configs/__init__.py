@@ -1,0 +1,1 @@
+"""The bundled experiments; installed as `bearingjax.configs`."""

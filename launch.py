@@ -1,0 +1,15 @@
+"""Run an experiment: python launch.py --config=configs/dyncw.py [--workdir=DIR] [--config.KEY=VALUE ...]"""
+
+from absl import app, flags
+
+from bearingjax.cli.main import main
+
+
+def _keep_flags(argv: list[str]) -> list[str]:
+    # The flags are those of `bearingjax run`, which also reports their errors.
+    flags.FLAGS.mark_as_parsed()
+    return ["run", *argv[1:]]
+
+
+if __name__ == "__main__":
+    app.run(main, flags_parser=_keep_flags)
