@@ -1,0 +1,107 @@
+"""Squared envelopes of a pre-whitened signal in a bank of bands, and their spectra.
+
+Randall and Antoni (2011), "Rolling element bearing diagnostics: a tutorial", describes each step.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+# (k, n): the spectrum is cut into k equal bands, of which the lowest n are used. The last two rows
+# serve recordings sampled far above the machine's resonances.
+_BANK = ((1, 1), (2, 2), (4, 4), (8, 8), (16, 2), (32, 2))
+_DYNAMIC_RANGE = 1e-6  # of the mean power; whitening must not lift rounding error out of an empty band
+_TINY = 1e-20
+
+RAW, WHITENED = 0, 1  # the columns of `BandSpectra` that span the whole spectrum
+
+
+class BandSpectra(NamedTuple):
+    """Envelope spectra, a column a band. Bin j holds j cycles in the length of the signal."""
+
+    depth: jax.Array  # [bins, bands]; for sharp impacts, their share of the band's power
+    kurtosis: jax.Array  # [bands]; 0 for Gaussian noise
+
+
+@jax.jit
+def envelope_spectrum(signal: ArrayLike, rate: ArrayLike) -> tuple[jax.Array, jax.Array]:
+    """Frequencies in Hz, and the amplitude of the squared envelope's spectrum along the last axis."""
+    signal = jnp.asarray(signal)
+    length = signal.shape[-1]
+    # The analytic signal has no negative frequencies; nor has it a mean here.
+    bins = jnp.arange(length // 2 + 1)
+    gain = jnp.where(bins == 0, 0, jnp.where(2 * bins == length, 1, 2))
+    spectrum = jnp.fft.rfft(signal)
+    envelope = _squared_envelope(spectrum * jnp.broadcast_to(gain, spectrum.shape), length)
+    amplitude = jnp.abs(jnp.fft.rfft(envelope - envelope.mean(-1, keepdims=True))) * 2 / length
+    return bins * (jnp.asarray(rate) / length), amplitude
+
+
+def tapered_spectrum(block: jax.Array, length: ArrayLike) -> jax.Array:
+    """The spectrum of the first `length` samples of `block`, scaled to a mean power of 1."""
+    position = (jnp.arange(len(block)) + 0.5) / length
+    inside = position < 1
+    block = block / jnp.maximum(jnp.abs(block).max(), _TINY)
+    centred = block - jnp.sum(block * inside) / length
+    taper = jnp.sin(jnp.pi / 2 * jnp.clip(20 * jnp.minimum(position, 1 - position), 0, 1)) ** 2
+    spectrum = jnp.fft.rfft(centred * taper)[: len(block) // 2]
+    return spectrum * jax.lax.rsqrt(_power(spectrum).mean() + _TINY)
+
+
+def whiten(spectrum: jax.Array, width: ArrayLike) -> jax.Array:
+    """Equal power in each stretch of `width` bins, so that no resonance or tone drowns the rest."""
+    cells = len(spectrum) // 4 + 2
+    position = jnp.arange(len(spectrum)) / jnp.maximum(width, 4)
+    cell, share = position.astype(int), position % 1
+    # Each bin is shared between its two nearest cells, and reads its level back from the same two.
+    power = _power(spectrum)
+    weights = jnp.stack([power * (1 - share), power * share, 1 - share, share], axis=1)
+    sums = jax.ops.segment_sum(weights, cell, cells, indices_are_sorted=True)
+    total, count = (sums[:, k] + jnp.roll(sums[:, k + 1], 1) for k in (0, 2))
+    level = total / jnp.maximum(count, _TINY)
+    return spectrum * jax.lax.rsqrt(level[cell] * (1 - share) + level[cell + 1] * share + _DYNAMIC_RANGE)
+
+
+def band_spectra(spectrum: jax.Array, whitened: jax.Array, fill: ArrayLike, bins: int) -> BandSpectra:
+    """Envelope spectra of the raw signal and of each whitened band.
+
+    `fill` is the share of the block that holds signal; the rest is padding.
+    """
+    groups = [spectrum[None]]
+    for cuts, used in _BANK:
+        width = len(whitened) // cuts
+        groups.append(whitened[: used * width].reshape(used, width))
+    depths, kurtoses = zip(*(_modulation(bands, fill, bins) for bands in groups))
+    return BandSpectra(jnp.concatenate(depths).T, jnp.concatenate(kurtoses))
+
+
+def unpadded(amplitude: jax.Array, fill: ArrayLike, bins: int) -> jax.Array:
+    """A padded block's spectrum, along the last axis, at the resolution of the signal that it holds."""
+    position = jnp.arange(bins) / fill
+    below, above = (
+        jnp.take(amplitude, index.astype(int), axis=-1, mode="fill", fill_value=0)
+        for index in (jnp.floor(position), jnp.ceil(position))
+    )
+    return jnp.maximum(below, above)
+
+
+def _modulation(bands: jax.Array, fill: ArrayLike, bins: int) -> tuple[jax.Array, jax.Array]:
+    points = 2 * bands.shape[1]  # squaring doubles the bandwidth
+    envelope = _squared_envelope(bands, points) * (2 * points)  # a mean of 1 / fill for unit power
+    position = (jnp.arange(points)[None] + 0.5) / (points * fill)
+    window = jnp.where(position < 1, jnp.sin(jnp.pi * position), 0)
+    window /= window.sum()
+    mean = jnp.sum(envelope * window, axis=1, keepdims=True)
+    change = (envelope - mean) / (mean + 0.01)  # a band that whitening left empty has no depth
+    kurtosis = jnp.sum(change**2 * window, axis=1) - 1
+    return unpadded(jnp.abs(jnp.fft.rfft(change * window)), fill, bins), kurtosis
+
+
+def _squared_envelope(one_sided: jax.Array, points: int) -> jax.Array:
+    return _power(jnp.fft.ifft(one_sided, points))
+
+
+def _power(values: jax.Array) -> jax.Array:
+    return values.real**2 + values.imag**2
