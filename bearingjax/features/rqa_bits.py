@@ -1,0 +1,68 @@
+"""Runs of ones in columns of bits. A column is a stack of 32-bit words, read from the lowest bit up."""
+
+from collections.abc import Iterable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+WORD = 32
+FULL = np.uint32(2**WORD - 1)
+
+
+def pack(bits: Iterable[jax.Array]) -> jax.Array:
+    """Words from 32 boolean arrays, the lowest bit first."""
+    words = jnp.uint32(0)
+    for place, bit in enumerate(bits):
+        words |= jnp.where(bit, np.uint32(1 << place), np.uint32(0))
+    return words
+
+
+def first_bits(counts: jax.Array, rows: int) -> jax.Array:
+    """Columns [rows, C] in which just the first `counts` [C] bits are set."""
+    left = counts[None] - WORD * jnp.arange(rows)[:, None]
+    return jnp.where(left >= WORD, FULL, ~(FULL << jnp.maximum(left, 0).astype(jnp.uint32)))
+
+
+def shift_on(words: jax.Array) -> jax.Array:
+    """Every bit moved one place along its column."""
+    return (words << 1) | (jnp.pad(words[:-1], ((1, 0), (0, 0))) >> (WORD - 1))
+
+
+def _ones(words: jax.Array) -> jax.Array:
+    return lax.population_count(words).astype(jnp.int32)
+
+
+def column_ones(words: jax.Array) -> jax.Array:
+    """The set bits in each column."""
+    return _ones(words).sum(0, dtype=jnp.int32)
+
+
+def run_histogram(words: jax.Array) -> jax.Array:
+    """How many runs of each length, from 0 to the height of a column, all columns hold together.
+
+    The time does not depend on the bits: runs inside a word are too short to need more than 30 passes,
+    and at most one other run ends in each word.
+    """
+    head = words & ~(words + 1)  # the run that touches the word's start
+    tail = lax.clz(~words)  # the length of the run that touches its end
+
+    def carry(open_run: jax.Array, row: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        head, tail = row
+        unbroken = tail == WORD
+        return tail + jnp.where(unbroken, open_run, 0), jnp.where(unbroken, 0, open_run + head)
+
+    at_border, ended = lax.scan(
+        carry, jnp.zeros(words.shape[1], jnp.int32), (_ones(head), tail.astype(jnp.int32))
+    )
+    histogram = jnp.zeros(WORD * len(words) + 1, jnp.int32)
+    for lengths in (ended, at_border):
+        histogram = histogram.at[lengths].add(1, mode="promise_in_bounds", wrap_negative_indices=False)
+
+    def erode(inner: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
+        return inner & (inner >> 1), column_ones(inner.reshape(16, -1))
+
+    # Each pass shortens every run by one, so the second difference of what is left is the histogram.
+    left = lax.scan(erode, (words ^ head) & (FULL >> tail), length=WORD - 2)[1].sum(1, dtype=jnp.int32)
+    return histogram.at[1 : WORD - 1].add(jnp.diff(jnp.pad(left, (0, 2)), 2)).at[0].set(0)

@@ -1,0 +1,80 @@
+"""How the work on many windows is cut up for the hardware."""
+
+import functools
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from bearingjax import runtime
+
+_CPU_JOB_CELLS = 2**25  # a few milliseconds: dispatch is negligible, and the cores finish together
+_CPU_JOB_WINDOWS = 256
+
+
+def _on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def tile_words() -> int:
+    """The words in work at once: a CPU wants them in its cache, an accelerator wants many."""
+    return 2**15 if _on_cpu() else 2**23
+
+
+def _windows_at_once(length: int) -> int:
+    """Windows in one call of the compiled program. An accelerator takes them all in one step."""
+    if _on_cpu():
+        return int(np.clip(_CPU_JOB_CELLS // length**2, 1, _CPU_JOB_WINDOWS))
+    return max(64 * tile_words() // length**2, 1)
+
+
+def is_traced(*values: Any) -> bool:
+    return any(isinstance(value, jax.core.Tracer) for value in values)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _job(function: Callable, settings: Hashable, columns: tuple, count: jax.Array) -> Any:
+    """`function` of the first `count` rows. That is no constant, so that batches share one program."""
+    one = jax.jit(lambda row: function(settings, *row))
+    if not _on_cpu():
+        return lax.map(one, columns, batch_size=_windows_at_once(columns[0].shape[1]))
+
+    def row(index: jax.Array | int) -> tuple:
+        return tuple(lax.dynamic_index_in_dim(column, index, keepdims=False) for column in columns)
+
+    def fill(index: jax.Array, results: Any) -> Any:
+        return jax.tree.map(lambda all_, new: all_.at[index].set(new), results, one(row(index)))
+
+    shapes = jax.eval_shape(one, row(0))
+    empty = jax.tree.map(lambda leaf: jnp.zeros((len(columns[0]), *leaf.shape), leaf.dtype), shapes)
+    return lax.fori_loop(0, count, fill, empty)
+
+
+def map_windows(function: Callable, settings: Hashable, *columns: Any) -> Any:
+    """Stack `function(settings, *row)` over the rows of `columns`, the first of which holds the windows.
+
+    XLA leaves a loop of small kernels on one core, so outside `jit` a thread a core feeds it with jobs.
+    """
+    total, length = columns[0].shape
+    if is_traced(*columns):
+        return _job(function, settings, columns, total)
+    room = _windows_at_once(length)
+    if _on_cpu():
+        workers = runtime.cores()
+    else:
+        workers, room = 1, min(room, 1 << (total - 1).bit_length())
+    step = min(room, -(-total // workers))
+
+    def run(start: int) -> Any:
+        count = min(step, total - start)
+        rows = np.minimum(start + np.arange(room), total - 1)
+        results = _job(function, settings, tuple(column[rows] for column in columns), np.int32(count))
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], results)
+
+    with ThreadPoolExecutor(workers) as pool:
+        parts = list(pool.map(run, range(0, total, step)))
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
