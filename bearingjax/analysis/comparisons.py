@@ -1,0 +1,141 @@
+"""Methods compared in pairs: over seeds, or over bearings where bearings were held out."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from bearingjax import metrics
+from bearingjax.analysis import stats
+from bearingjax.analysis.study import Runs, Scenario, group_confusions, stacked
+
+METRICS = {
+    "accuracy": metrics.accuracy,
+    "balanced_accuracy": metrics.balanced_accuracy,
+    "macro_f1": metrics.macro_f1,
+}
+Pair = tuple[str, str]  # method, baseline
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    scenario: Scenario
+    metric: str
+    method: str
+    baseline: str
+    difference: float
+    low: float
+    high: float
+    p: float
+    p_holm: float
+    unit: str  # seed or bearing
+    wins: int
+    ties: int
+    losses: int
+    family: int  # how many comparisons Holm's correction covered
+
+    @property
+    def name(self) -> str:
+        return f"{self.method} - {self.baseline}"
+
+    @property
+    def units(self) -> int:
+        return self.wins + self.ties + self.losses
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm < stats.LEVEL
+
+    @property
+    def underpowered(self) -> bool:
+        """Whether even a win on every unit would not survive the correction."""
+        return stats.smallest_p(self.units) * self.family >= stats.LEVEL
+
+    @property
+    def verdict(self) -> str:
+        if self.significant:
+            return f"{self.method} is {'better' if self.difference > 0 else 'worse'}"
+        if self.units == 1:
+            return f"one {self.unit} cannot show a difference"
+        if self.ties == self.units and self.difference == 0:
+            return f"identical on every {self.unit}"
+        if self.underpowered:
+            return f"no evidence of a difference (too few {self.unit}s to show one)"
+        return "no evidence of a difference"
+
+
+def default_pairs(methods: Sequence[str], baselines: Sequence[str]) -> list[Pair]:
+    """Every method against each baseline, or all pairs if there is none. No pair comes twice."""
+    present = [name for name in dict.fromkeys(baselines) if name in methods]
+    ordered = present + [name for name in methods if name not in present]
+    pairs = itertools.combinations(ordered, 2)
+    return [(method, baseline) for baseline, method in pairs if not present or baseline in present]
+
+
+def obstacle(scenario: Scenario, pair: Pair) -> str | None:
+    """Why two methods cannot be paired, if they cannot."""
+    ours, theirs = _common_seeds(scenario, pair)
+    opening = f"cannot pair {pair[0]} with {pair[1]} in scenario {scenario.name}"
+    if not ours:
+        return f"{opening}: they have no seed in common"
+    for one, other in zip(ours, theirs):
+        if (one.split_hash, one.classes) != (other.split_hash, other.classes):
+            return f"{opening}: their data, splits or scarce subsets differ (seed {one.seed})"
+    return None
+
+
+def compare(scenario: Scenario, pairs: Sequence[Pair]) -> list[Comparison]:
+    """Each pair on each metric. The pairs of one metric are one family for Holm's correction."""
+    paired = [[_units(scenario, runs) for runs in _common_seeds(scenario, pair)] for pair in pairs]
+    test, unit = (_test_bearings, "bearing") if scenario.by_bearing else (_test_seeds, "seed")
+    found = []
+    for name, metric in METRICS.items():
+        tests = [test(ours, theirs, metric) for ours, theirs in paired]
+        corrected = stats.holm(np.array([p for *_, p in tests]))
+        for pair, (gaps, difference, estimates, p), p_holm in zip(pairs, tests, corrected):
+            low, high = stats.interval(estimates)
+            wins, ties, losses = (int(np.sum(np.sign(gaps) == sign)) for sign in (1, 0, -1))
+            found.append(
+                Comparison(
+                    scenario, name, *pair, difference, low, high, p, float(p_holm),
+                    unit, wins, ties, losses, len(pairs),
+                )
+            )  # fmt: skip
+    return found
+
+
+def score_interval(scenario: Scenario, method: str, metric: str) -> tuple[float, float]:
+    """The bootstrap interval of one method's score, over the same units as its comparisons."""
+    units, score = _units(scenario, scenario.runs[method]), METRICS[metric]
+    return stats.interval(
+        score(stats.resampled(units)) if scenario.by_bearing else stats.resampled(score(units))
+    )
+
+
+def _common_seeds(scenario: Scenario, pair: Pair) -> list[Runs]:
+    common = set.intersection(*({run.seed for run in scenario.runs[method]} for method in pair))
+    return [[run for run in scenario.runs[method] if run.seed in common] for method in pair]
+
+
+def _units(scenario: Scenario, runs: Runs) -> np.ndarray:
+    """A confusion matrix for each independent unit."""
+    if scenario.by_bearing:
+        return np.stack(list(group_confusions(runs, "specimen").values()))
+    return stacked(runs, "confusion")
+
+
+_Test = tuple[np.ndarray, float, np.ndarray, float]  # each unit's gap, the difference, its resamples, p
+
+
+def _test_seeds(ours: np.ndarray, theirs: np.ndarray, metric: stats.Statistic) -> _Test:
+    gaps = stats.differences(metric(ours), metric(theirs))
+    return gaps, float(gaps.mean()), stats.resampled(gaps), stats.signed_rank_p(gaps)
+
+
+def _test_bearings(ours: np.ndarray, theirs: np.ndarray, metric: stats.Statistic) -> _Test:
+    # One bearing has one class and so no macro score: a win is always judged by accuracy.
+    gaps = stats.differences(metrics.accuracy(ours), metrics.accuracy(theirs))
+    difference = stats.differences(metric(ours.sum(0)), metric(theirs.sum(0)))
+    estimates = stats.differences(metric(stats.resampled(ours)), metric(stats.resampled(theirs)))
+    return gaps, float(difference), estimates, stats.swap_p(ours, theirs, metric)

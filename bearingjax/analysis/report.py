@@ -1,0 +1,222 @@
+"""What `report.html` shows, and in what order."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from bearingjax import results
+from bearingjax.analysis import exhibit_plots, score_plots, style, tables, training_plots, wording
+from bearingjax.analysis.comparisons import METRICS, Comparison
+from bearingjax.analysis.formats import Table, write_table
+from bearingjax.analysis.pages import write_page
+from bearingjax.analysis.scores import SCORES
+from bearingjax.analysis.study import Scenario, Study
+
+# Figures are slow to draw and to read, so a sweep gets them for a few scenarios, and tables for all.
+_DETAILED_SCENARIOS = 2
+_DRAWN_GENERATORS = 2
+
+_CAPTIONS = {
+    "methods": (
+        "Methods",
+        "A faint dot is one seed, the marker their mean, and the bar its 95% bootstrap interval: "
+        "over seeds, or over bearings under the bearing protocol.",
+    ),
+    "sweep": ("The sweep", "Mean accuracy, with its 95% bootstrap interval as a band."),
+    "differences": (
+        "Differences",
+        "Each method minus its baseline on the same splits, with a 95% bootstrap interval. The interval "
+        "is not corrected for the number of comparisons, so the verdict follows the corrected p instead.",
+    ),
+    "classes": ("Classes", "How much training data each class had, and its mean test F1 under each method."),
+    "confusion": ("Confusion matrices", "Per cent of each true class, pooled over seeds."),
+    "roc": ("ROC curves", "Each class against the rest, averaged over classes and seeds."),
+    "weights": (
+        "Class weights and validation F1",
+        "Means over seeds, for up to four methods: those whose weights moved most.",
+    ),
+    "curves": (
+        "Loss and accuracy",
+        "Means over seeds. Each method has its own loss, so compare their shapes.",
+    ),
+    "convergence": ("Speed of convergence", "A faint dot is one seed, and the marker their mean."),
+    "generated": (
+        "Real and generated signals",
+        "Each pair is on one scale. Dashed lines mark the fault frequencies, where they are known.",
+    ),
+    "spectra": ("Spectra", "The power spectral density of one training sample of each class."),
+    "recurrence-plots": ("Recurrence plots", "A dot marks two moments at which the states are close."),
+    "energy": ("Energy features", "The power in each band of each frame."),
+    "recurrence": (
+        "Recurrence features",
+        "The energies, then each frame's recurrence rate in the last column. Each part is scaled from 0 to 1.",
+    ),
+    "network": ("Network features", "The correlation of adjacent frames' spectra, within each band."),
+    "graphs": (
+        "The network between bands",
+        "Nodes are bands, by centre in Hz. An edge's width is the mean correlation of their envelopes: "
+        "blue if positive, orange if negative.",
+    ),
+    "strength": ("Node strength over time", "How strongly each band is tied to the others."),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Picture:
+    name: str
+    title: str
+    caption: str
+    image: str
+
+
+@dataclasses.dataclass(frozen=True)
+class _Section:
+    """Inside another section, it is folded away."""
+
+    title: str
+    blocks: Sequence["str | Table | _Picture | _Section"]
+
+
+@style.styled()
+def write(workdir: Path, study: Study, comparisons: Sequence[Comparison], provenance: dict[str, Any]) -> None:
+    """Writes the page, and its figures and tables as files of their own."""
+    scenarios = study.scenarios
+    tabled = {each: tables.of_scenario(each, comparisons) for each in scenarios}
+    hardest = sorted(scenarios, key=_mean_accuracy)
+    sections = [
+        _results(workdir, tabled),
+        _differences(workdir, tabled, comparisons),
+        *_details(workdir, hardest, tabled),
+        _generated(workdir, hardest),
+        _features(workdir, scenarios),
+    ]
+    for table in _tables_in(sections):
+        write_table(workdir / "tables", table)
+    write_page(
+        workdir / "report.html",
+        "report.html",
+        title=study.config["name"],
+        protocols={each.first.protocol: each.leaky for each in scenarios},
+        simulated=any(each.first.simulated for each in scenarios),
+        finding=wording.finding(scenarios, comparisons),
+        setting=wording.setting(scenarios),
+        notes=provenance["notes"],
+        verdicts=wording.verdicts(comparisons),
+        sections=[section for section in sections if section.blocks],
+        provenance=provenance,
+        config=json.dumps(study.config, indent=2, ensure_ascii=False),
+    )
+
+
+_Tabled = dict[Scenario, dict[str, Table]]
+
+
+def _results(workdir: Path, tabled: _Tabled) -> _Section:
+    scenarios = list(tabled)
+    methods = _picture(workdir, "methods", score_plots.methods(scenarios))
+    if len(scenarios) == 1:
+        return _Section("Results", [methods, *_pick(tabled[scenarios[0]], "methods", "held_out")])
+    key = score_plots.sweep_axis(scenarios)
+    sweep = [_picture(workdir, "sweep", score_plots.sweep(scenarios, key))] if key else []
+    accuracy, *others = (tables.overview(scenarios, metric) for metric in METRICS)
+    return _Section(
+        "Results", [*sweep, accuracy, _Section("Balanced accuracy and macro F1", others), methods]
+    )
+
+
+def _differences(workdir: Path, tabled: _Tabled, comparisons: Sequence[Comparison]) -> _Section:
+    blocks: list[Any] = []
+    if comparisons:
+        blocks.append(_picture(workdir, "differences", score_plots.differences(list(tabled), comparisons)))
+        if len(tabled) == 1:
+            accuracy, *others = _pick(next(iter(tabled.values())), *METRICS)
+            blocks += [accuracy, _Section("Balanced accuracy and macro F1", others)]
+    return _Section("Paired differences", blocks)
+
+
+def _details(workdir: Path, hardest: Sequence[Scenario], tabled: _Tabled) -> list[_Section]:
+    if len(hardest) == 1:
+        errors, training = _scenario_pictures(workdir, hardest[0], "")
+        numbers = _Section("Each class in numbers", _pick(tabled[hardest[0]], "class_f1", "class_counts"))
+        return [_Section("Errors", [*errors, numbers]), _Section("Training", training)]
+    sections = []
+    for rank, each in enumerate(hardest[:_DETAILED_SCENARIOS], 1):
+        errors, training = _scenario_pictures(workdir, each, f"-{rank}")
+        why = f"This scenario has the {'next ' * (rank > 1)}lowest mean accuracy."
+        blocks = [why, *_pick(tabled[each], "methods", "held_out"), *errors, *training]
+        sections.append(_Section(f"Scenario {each.title}", blocks))
+    folded = [_Section(each.title, list(made.values())) for each, made in tabled.items()]
+    return [*sections, _Section("Tables of every scenario", folded)]
+
+
+def _scenario_pictures(workdir: Path, scenario: Scenario, suffix: str) -> list[list[_Picture]]:
+    errors = {"classes": score_plots.classes, "confusion": score_plots.confusions, "roc": score_plots.roc}
+    training = {
+        "weights": training_plots.weights,
+        "curves": training_plots.curves,
+        "convergence": training_plots.convergence,
+    }
+    return [
+        [_picture(workdir, kind, draw(scenario), suffix) for kind, draw in group.items()]
+        for group in (errors, training)
+    ]
+
+
+def _generated(workdir: Path, hardest: Sequence[Scenario]) -> _Section:
+    exhibits = results.load_all(workdir, results.GanExhibit)
+    placed = [(one, each) for each in hardest for one in exhibits if one.scenario == each.name]
+    blocks: list[Any] = []
+    if placed:
+        blocks.append(
+            "Spectral distance is the RMS difference from the training signal's spectrum. A diversity of 0 "
+            "is a collapse to one signal, and a nearness of 1 is a copy of the training signal. The figures "
+            "in brackets score real validation signal, which is what a perfect generator would get."
+        )
+    for rank, (exhibit, each) in enumerate(placed[:_DRAWN_GENERATORS], 1):
+        figure = exhibit_plots.generated(exhibit, f"Method {exhibit.method}. {wording.stamp([each])}")
+        blocks += [_picture(workdir, "generated", figure, f"-{rank}"), tables.generated(exhibit, each)]
+    if rest := placed[_DRAWN_GENERATORS:]:
+        blocks.append(_Section("The other generators", [tables.generated(*pair) for pair in rest]))
+    return _Section("Generated signals", blocks)
+
+
+def _features(workdir: Path, scenarios: Sequence[Scenario]) -> _Section:
+    plots = {
+        "spectra": exhibit_plots.spectra,
+        "recurrence-plots": exhibit_plots.recurrence_plots,
+        "energy": exhibit_plots.energy,
+        "recurrence": exhibit_plots.recurrence,
+        "network": exhibit_plots.network,
+        "graphs": exhibit_plots.graphs,
+        "strength": exhibit_plots.strength,
+    }
+    footer = f"One training sample of each class, {wording.origin(scenarios)} data."
+    blocks = [
+        _picture(workdir, kind, draw(exhibit, footer))
+        for exhibit in results.load_all(workdir, results.NetworkExhibit)[:1]
+        for kind, draw in plots.items()
+    ]
+    return _Section("Recurrence and networks", blocks)
+
+
+def _picture(workdir: Path, kind: str, figure: Figure, suffix: str = "") -> _Picture:
+    style.save(figure, workdir / "figures" / f"{kind}{suffix}.pdf")
+    return _Picture(kind + suffix, *_CAPTIONS[kind], style.data_uri(figure))
+
+
+def _pick(made: dict[str, Table], *kinds: str) -> list[Table]:
+    return [made[kind] for kind in kinds if kind in made]
+
+
+def _tables_in(blocks: Sequence[object]) -> list[Table]:
+    nested = [table for block in blocks if isinstance(block, _Section) for table in _tables_in(block.blocks)]
+    return [block for block in blocks if isinstance(block, Table)] + nested
+
+
+def _mean_accuracy(scenario: Scenario) -> float:
+    return float(np.mean([SCORES["accuracy"].shown(runs).mean() for runs in scenario.runs.values()]))

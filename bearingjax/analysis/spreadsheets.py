@@ -1,0 +1,65 @@
+"""The CSV files of a workdir. Scores are fractions, and what is undefined is empty."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from bearingjax import metrics
+from bearingjax.analysis.comparisons import Comparison
+from bearingjax.analysis.formats import write_csv
+from bearingjax.analysis.scores import SCORES
+from bearingjax.analysis.study import Scenario, group_confusions, seed_mean, stacked
+
+_COMPARED = "metric method baseline difference low high p p_holm unit wins ties losses verdict".split()  # noqa: SIM905
+Row = dict[str, Any]
+
+
+def write_scores(folder: Path, scenarios: Sequence[Scenario]) -> None:
+    for name, rows_of in [("results", _runs), ("classes", _classes), ("groups", _groups)]:
+        rows = [row | _setting(scenario) for scenario in scenarios for row in rows_of(scenario)]
+        write_csv(folder / f"{name}.csv", rows, ["scenario", "method"])
+
+
+def write_comparisons(folder: Path, comparisons: Sequence[Comparison]) -> None:
+    rows = [{name: getattr(one, name) for name in _COMPARED} | _setting(one.scenario) for one in comparisons]
+    write_csv(folder / "comparisons.csv", rows, ["scenario", *_COMPARED])
+
+
+def _setting(scenario: Scenario) -> Row:
+    run = scenario.first
+    setting = {"protocol": run.protocol, "leaky": scenario.leaky, "simulated": run.simulated}
+    return {"scenario": scenario.name} | setting | run.axes
+
+
+def _runs(scenario: Scenario) -> Iterator[Row]:
+    for method, runs in scenario.runs.items():
+        for run in runs:
+            yield {
+                "method": method,
+                "seed": run.seed,
+                "protocol": run.protocol,
+                **{name: score.of(run) for name, score in SCORES.items()},
+                "smallest_train_share": float(run.train_share.min()),
+                "test_windows": len(run.labels),
+                "split_hash": run.split_hash,
+            }
+
+
+def _classes(scenario: Scenario) -> Iterator[Row]:
+    for method, runs in scenario.runs.items():
+        columns = {
+            "precision": seed_mean(runs, metrics.class_precision),
+            "recall": seed_mean(runs, metrics.class_recall),
+            "f1": seed_mean(runs, metrics.class_f1),
+            "test_windows": stacked(runs, "confusion").sum(-1).mean(0),
+        } | {name: stacked(runs, name).mean(0) for name in ("train_windows", "train_seconds", "train_share")}
+        for index, label in enumerate(scenario.first.classes):
+            yield {"method": method, "class": label} | {name: each[index] for name, each in columns.items()}
+
+
+def _groups(scenario: Scenario) -> Iterator[Row]:
+    for method, runs in scenario.runs.items():
+        for group in ("specimen", "condition"):
+            for name, confusion in group_confusions(runs, group).items():
+                scores = {"accuracy": float(metrics.accuracy(confusion)), "test_windows": confusion.sum()}
+                yield {"method": method, "group": group, "name": name} | scores

@@ -1,0 +1,98 @@
+"""A workdir's runs, grouped by scenario and method in display order."""
+
+import collections
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bearingjax import metrics, results, storage
+from bearingjax.errors import InputError
+from bearingjax.results import RunResult
+
+Runs = Sequence[RunResult]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scenario:
+    name: str
+    runs: dict[str, list[RunResult]]  # by method, in order of seed
+
+    @property
+    def first(self) -> RunResult:
+        """Any run, for what they all share: classes, protocol and axes."""
+        return next(iter(self.runs.values()))[0]
+
+    @property
+    def leaky(self) -> bool:
+        return self.first.protocol == "shuffled"
+
+    @property
+    def by_bearing(self) -> bool:
+        return self.first.protocol == "bearing"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (LEAKY)" if self.leaky else self.name
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Study:
+    config: dict[str, Any]
+    scenarios: list[Scenario]
+
+
+def load(workdir: Path) -> Study:
+    if not (workdir / "config.json").is_file():
+        raise InputError(f"{workdir} is not a workdir: it has no config.json")
+    config = storage.read_json(workdir / "config.json")["config"]
+    grouped: dict[str, dict[str, list[RunResult]]] = {}
+    for run in sorted(results.load_all(workdir, RunResult), key=lambda run: run.seed):
+        if run.seed < config["seeds"]:
+            grouped.setdefault(run.scenario, {}).setdefault(run.method, []).append(run)
+    if not grouped:
+        raise InputError(f"{workdir} has no finished runs")
+    scenarios = [
+        Scenario(
+            name, {method: grouped[name][method] for method in _ordered(grouped[name], config["methods"])}
+        )
+        for name in _ordered(grouped, provenance(workdir)["scenarios"])
+    ]
+    return Study(config, scenarios)
+
+
+def provenance(workdir: Path) -> dict[str, Any]:
+    return storage.read_json(workdir / "provenance.json")
+
+
+def methods_of(scenarios: Sequence[Scenario]) -> list[str]:
+    fullest_first = sorted(scenarios, key=lambda scenario: -len(scenario.runs))
+    return list(dict.fromkeys(method for scenario in fullest_first for method in scenario.runs))
+
+
+def stacked(runs: Runs, field: str) -> np.ndarray:
+    return np.stack([getattr(run, field) for run in runs])
+
+
+def seed_mean(runs: Runs, metric: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    return metrics.defined_mean(metric(stacked(runs, "confusion")), 0)
+
+
+def group_confusions(runs: Runs, group: str) -> dict[str, np.ndarray]:
+    """The confusion matrix of each tested `specimen` or `condition`, averaged over the runs."""
+    totals: dict[str, Any] = collections.defaultdict(float)
+    for run in runs:
+        predictions = run.probabilities.argmax(1)
+        for index, name in enumerate(getattr(run, f"{group}s")):
+            if (mine := getattr(run, f"{group}_of") == index).any():
+                totals[name] += metrics.confusion_matrix(
+                    run.labels[mine], predictions[mine], len(run.classes)
+                )
+    return {name: totals[name] / len(runs) for name in sorted(totals)}
+
+
+def _ordered(names: Iterable[str], order: Sequence[str]) -> list[str]:
+    place = {name: index for index, name in enumerate(order)}
+    return sorted(names, key=lambda name: (place.get(name, len(place)), name))

@@ -1,0 +1,159 @@
+"""The tables that people read, in per cent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bearingjax import metrics
+from bearingjax.analysis.comparisons import METRICS, Comparison
+from bearingjax.analysis.formats import Table
+from bearingjax.analysis.scores import SCORES
+from bearingjax.analysis.study import Scenario, group_confusions, methods_of, seed_mean, stacked
+from bearingjax.analysis.wording import p_value, points, stamp
+from bearingjax.results import GanExhibit, slug
+
+_UNDEFINED = "n/a"
+
+
+def for_papers(scenarios: Sequence[Scenario], comparisons: Sequence[Comparison]) -> list[Table]:
+    overviews = [overview(scenarios, metric) for metric in METRICS if len(scenarios) > 1]
+    return overviews + [table for each in scenarios for table in of_scenario(each, comparisons).values()]
+
+
+def of_scenario(scenario: Scenario, comparisons: Sequence[Comparison]) -> dict[str, Table]:
+    made = {
+        "methods": methods(scenario),
+        **{metric: differences(scenario, comparisons, metric) for metric in METRICS},
+        "held_out": held_out(scenario),
+        "class_f1": class_f1(scenario),
+        "class_counts": class_counts(scenario),
+    }
+    return {kind: table for kind, table in made.items() if table and table.rows}
+
+
+def methods(scenario: Scenario, scores: Sequence[str] = tuple(SCORES)) -> Table:
+    columns = {
+        SCORES[name].label: [_spread(SCORES[name].shown(runs)) for runs in scenario.runs.values()]
+        for name in scores
+    }
+    columns = {label: cells for label, cells in columns.items() if set(cells) != {_UNDEFINED}}
+    return Table(
+        _name("methods", scenario),
+        f"Test scores (%), mean ± standard deviation. {stamp([scenario])}",
+        ["Method", *columns],
+        [list(row) for row in zip(scenario.runs, *columns.values())],
+    )
+
+
+def overview(scenarios: Sequence[Scenario], metric: str) -> Table:
+    names, score = methods_of(scenarios), SCORES[metric]
+    return Table(
+        metric,
+        f"{score.label} (%), mean ± standard deviation. {stamp(scenarios)}",
+        ["Scenario", *names],
+        [
+            [each.title, *(_spread(score.shown(each.runs.get(name, []))) for name in names)]
+            for each in scenarios
+        ],
+    )
+
+
+def differences(scenario: Scenario, comparisons: Sequence[Comparison], metric: str) -> Table:
+    chosen = [one for one in comparisons if one.scenario is scenario and one.metric == metric]
+    unit = "bearings" if scenario.by_bearing else "seeds"
+    return Table(
+        _name(f"differences-{metric}", scenario),
+        f"{SCORES[metric].label}: paired differences in points, over {unit}. {stamp([scenario])}",
+        ["Pair", "Difference", "95% interval", "Won/tied/lost", "p", "p (Holm)", "Verdict"],
+        [
+            [
+                one.name,
+                points(one.difference),
+                f"{points(one.low)} to {points(one.high)}" if one.units > 1 else _UNDEFINED,
+                f"{one.wins}/{one.ties}/{one.losses}",
+                p_value(one.p),
+                p_value(one.p_holm),
+                one.verdict,
+            ]
+            for one in chosen
+        ],
+        text_columns=(0, 6),
+    )
+
+
+def class_f1(scenario: Scenario) -> Table:
+    f1 = np.array([seed_mean(runs, metrics.class_f1) for runs in scenario.runs.values()])
+    return _by_method(scenario, "class", scenario.first.classes, "F1", f1.T)
+
+
+def held_out(scenario: Scenario) -> Table | None:
+    """Accuracy on each specimen or condition, under a protocol that holds them out."""
+    group = {"bearing": "specimen", "condition": "condition"}.get(scenario.first.protocol)
+    if group is None:
+        return None
+    confusions = [group_confusions(runs, group) for runs in scenario.runs.values()]
+    names = sorted({name for each in confusions for name in each})
+    scores = [
+        [metrics.accuracy(each[name]) if name in each else np.nan for each in confusions] for name in names
+    ]
+    return _by_method(scenario, group, names, "accuracy", np.array(scores))
+
+
+def class_counts(scenario: Scenario) -> Table:
+    runs = next(iter(scenario.runs.values()))
+    columns = zip(
+        scenario.first.classes,
+        *(stacked(runs, name).mean(0) for name in ("train_seconds", "train_share", "train_windows")),
+        stacked(runs, "confusion").sum(-1).mean(0),
+    )
+    return Table(
+        _name("counts", scenario),
+        f"Data in each class, mean over seeds. {stamp([scenario])}",
+        ["Class", "Training seconds", "Share kept (%)", "Training windows", "Test windows"],
+        [
+            [name, f"{seconds:.2f}", _percent(share), f"{train:.0f}", f"{test:.0f}"]
+            for name, seconds, share, train, test in columns
+        ],
+    )
+
+
+def generated(exhibit: GanExhibit, scenario: Scenario) -> Table:
+    scores = np.stack([exhibit.spectral_distance, exhibit.diversity, exhibit.nearness], 1)
+    return Table(
+        _name(f"generated-{slug(exhibit.method)}", scenario),
+        f"Signals from {exhibit.method} in {scenario.title}; real validation signal in brackets.",
+        ["Class", "Spectral distance (dB)", "Diversity", "Nearness to training signal"],
+        [
+            [name, *(f"{_number(made, 2)} ({_number(real, 2)})" for made, real in pairs)]
+            for name, pairs in zip(exhibit.classes, scores)
+        ],
+    )
+
+
+def _by_method(scenario: Scenario, kind: str, names: Sequence[str], what: str, scores: np.ndarray) -> Table:
+    return Table(
+        _name(f"{kind}-{what.lower()}", scenario),
+        f"Test {what} (%) of each {kind}, mean over seeds. {stamp([scenario])}",
+        [kind.capitalize(), *scenario.runs],
+        [[name, *map(_percent, row)] for name, row in zip(names, scores)],
+        scores=scores,
+    )
+
+
+def _name(kind: str, scenario: Scenario) -> str:
+    return f"{kind}-{slug(scenario.name)}"
+
+
+def _number(value: float, decimals: int = 1) -> str:
+    return f"{value:.{decimals}f}" if np.isfinite(value) else _UNDEFINED
+
+
+def _percent(fraction: float) -> str:
+    return _number(100 * fraction)
+
+
+def _spread(values: np.ndarray) -> str:
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return _number(values[0]) if len(values) else _UNDEFINED
+    return f"{values.mean():.1f} ± {values.std(ddof=1):.1f}"

@@ -1,0 +1,136 @@
+"""The sentences that the terminal and the report share."""
+
+import collections
+from collections.abc import Sequence
+
+import numpy as np
+
+from bearingjax.analysis.comparisons import Comparison
+from bearingjax.analysis.scores import SCORES
+from bearingjax.analysis.study import Scenario, methods_of
+
+_PROTOCOLS = {
+    "shuffled": "LEAKY: windows were dealt at random, so test windows lie beside training windows "
+    "and the scores are too high",
+    "time": "the test set is a separate stretch of the training recordings, "
+    "so the scores say nothing about other bearings",
+    "condition": "the test set is an operating condition that training never saw",
+    "bearing": "the test set is physical bearings that training never saw; "
+    "intervals and tests are over bearings, each averaged over seeds",
+}
+_MOST_VERDICTS = 24
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def points(fraction: float) -> str:
+    return f"{round(100 * fraction, 1) + 0.0:+.1f}"
+
+
+def p_value(p: float) -> str:
+    return f"{p:.3f}" if p >= 0.001 else f"{p:.0e}"
+
+
+def stamp(scenarios: Sequence[Scenario]) -> str:
+    """What every table and figure carries, so that it can be quoted alone."""
+    protocols = dict.fromkeys(each.first.protocol + " (LEAKY)" * each.leaky for each in scenarios)
+    named = f"Scenario {scenarios[0].name}, " if len(scenarios) == 1 else "All scenarios, "
+    return f"{named}{' and '.join(protocols)} protocol, {origin(scenarios)} data, {_seeds(scenarios)}."
+
+
+def setting(scenarios: Sequence[Scenario]) -> list[str]:
+    protocols = dict.fromkeys(each.first.protocol for each in scenarios)
+    simulated = any(each.first.simulated for each in scenarios)
+    caution = "; it shows how the methods behave, not how they would do on a real machine" * simulated
+    return [
+        *(f"Protocol: {name} ({_PROTOCOLS[name]})." for name in protocols),
+        f"Data: {origin(scenarios)}{caution}.",
+    ]
+
+
+def finding(scenarios: Sequence[Scenario], comparisons: Sequence[Comparison]) -> str:
+    methods = methods_of(scenarios)
+    # A method that lacks the hard scenarios must not lead for that reason.
+    shared = [each for each in scenarios if len(each.runs) == len(methods)] or scenarios[:1]
+    means = {
+        method: round(np.mean([SCORES["accuracy"].shown(each.runs[method]).mean() for each in shared]), 9)
+        for method in shared[0].runs
+    }
+    best = max(means.values())
+    leaders = [method for method, mean in means.items() if mean == best]
+    where = f" over {counted(len(shared), 'scenario')}" * (len(scenarios) > 1)
+    score = f"{best:.1f}%{where}" + " (LEAKY)" * any(each.leaky for each in shared)
+    if len(means) == 1:
+        return f"Mean accuracy of {leaders[0]} is {score}."
+    lead = "the same for every method" if len(leaders) == len(means) else f"highest for {', '.join(leaders)}"
+    tested = _on_accuracy(comparisons)
+    if found := sum(one.significant for one in tested):
+        evidence = f"A difference is found in {found} of {counted(len(tested), 'paired comparison')}."
+    elif tested and all(one.underpowered for one in tested):
+        evidence = f"There are too few {tested[0].unit}s to tell the methods apart."
+    else:
+        evidence = "No paired comparison shows a difference."
+    return f"Mean accuracy is {lead}, at {score}. {evidence}"
+
+
+def verdicts(comparisons: Sequence[Comparison]) -> list[str]:
+    """A line for each comparison of accuracy; for many, a line for each pair or for the clearest."""
+    tested = _on_accuracy(comparisons)
+    several = len({one.scenario for one in tested}) > 1
+    if several and len(tested) > _MOST_VERDICTS:
+        by_pair = collections.defaultdict(list)
+        for one in tested:
+            by_pair[one.name].append(one)
+        lines = [(min(one.p_holm for one in pair), _tally(pair)) for pair in by_pair.values()]
+    else:
+        lines = [(one.p, _verdict(one, several)) for one in tested]
+    if len(lines) <= _MOST_VERDICTS:
+        return [line for _, line in lines]
+    clearest = [line for _, line in sorted(lines, key=lambda line: line[0])[:_MOST_VERDICTS]]
+    return [*clearest, f"These are the clearest of {len(lines)} pairs; comparisons.csv has them all."]
+
+
+def _on_accuracy(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    return [one for one in comparisons if one.metric == "accuracy"]
+
+
+def _verdict(one: Comparison, name_scenario: bool) -> str:
+    opening = f"{one.scenario.title}: " if name_scenario or one.scenario.leaky else ""
+    opening += f"{one.name}: {points(one.difference)} points"
+    if one.units == 1:
+        return f"{opening}: {one.verdict}"
+    over = f" over {one.units} bearings" * one.scenario.by_bearing
+    support = f" (corrected p {p_value(one.p_holm)}, ahead on {one.wins} of {one.units} {one.unit}s)"
+    return f"{opening}, interval {points(one.low)} to {points(one.high)}{over}: {one.verdict}" + (
+        support * one.significant
+    )
+
+
+def _tally(pair: Sequence[Comparison]) -> str:
+    better = sum(one.significant and one.difference > 0 for one in pair)
+    worse = sum(one.significant for one in pair) - better
+    parts = {"better": better, "worse": worse, "no evidence of a difference": len(pair) - better - worse}
+    tally = ", ".join(f"{word} in {count}" for word, count in parts.items() if count)
+    remarks = {
+        "LEAKY": sum(one.scenario.leaky for one in pair),
+        "tested over bearings": sum(one.scenario.by_bearing for one in pair),
+        "too few seeds or bearings": sum(one.underpowered and not one.significant for one in pair),
+    }
+    gaps = [one.difference for one in pair]
+    span = f"{points(min(gaps))} to {points(max(gaps))} points over {counted(len(pair), 'scenario')}"
+    return f"{pair[0].name}: {span}: {tally}" + "".join(
+        f" ({remark} in {count})" for remark, count in remarks.items() if count
+    )
+
+
+def origin(scenarios: Sequence[Scenario]) -> str:
+    return " and ".join(
+        dict.fromkeys("SIMULATED" if each.first.simulated else "recorded" for each in scenarios)
+    )
+
+
+def _seeds(scenarios: Sequence[Scenario]) -> str:
+    counts = sorted({len(runs) for each in scenarios for runs in each.runs.values()})
+    return f"{counts[0]} to " * (len(counts) > 1) + counted(counts[-1], "seed")
