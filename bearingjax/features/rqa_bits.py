@@ -39,6 +39,25 @@ def column_ones(words: jax.Array) -> jax.Array:
     return _ones(words).sum(0, dtype=jnp.int32)
 
 
+def _short_run_histogram(words: jax.Array) -> jax.Array:
+    """Runs of 1 to 30 bits, in words that start and end with a zero.
+
+    `word & word >> 1` shortens every run by one, so the second difference of the bits left is the histogram.
+    """
+
+    def three_passes(words: jax.Array, step: jax.Array) -> tuple[jax.Array, jax.Array]:
+        for _ in range(3):  # catch up with the last turn here, so that the words change in place
+            words &= words >> step
+        shorter = words & words >> 1
+        packed = _ones(words) | _ones(shorter) << 10 | _ones(shorter & shorter >> 1) << 20
+        return words, packed.sum(0, dtype=jnp.int32)
+
+    # Ten bits hold the count of 32 words, so one sum serves three passes.
+    packed = lax.scan(three_passes, words.reshape(WORD, -1), np.arange(10, dtype=np.uint32).clip(max=1))[1]
+    left = jnp.stack([(packed >> field & 1023).sum(1, dtype=jnp.int32) for field in (0, 10, 20)], 1)
+    return jnp.diff(jnp.pad(left.ravel(), (0, 2)), 2)
+
+
 def run_histogram(words: jax.Array) -> jax.Array:
     """How many runs of each length, from 0 to the height of a column, all columns hold together.
 
@@ -60,9 +79,5 @@ def run_histogram(words: jax.Array) -> jax.Array:
     for lengths in (ended, at_border):
         histogram = histogram.at[lengths].add(1, mode="promise_in_bounds", wrap_negative_indices=False)
 
-    def erode(inner: jax.Array, _: None) -> tuple[jax.Array, jax.Array]:
-        return inner & (inner >> 1), column_ones(inner.reshape(16, -1))
-
-    # Each pass shortens every run by one, so the second difference of what is left is the histogram.
-    left = lax.scan(erode, (words ^ head) & (FULL >> tail), length=WORD - 2)[1].sum(1, dtype=jnp.int32)
-    return histogram.at[1 : WORD - 1].add(jnp.diff(jnp.pad(left, (0, 2)), 2)).at[0].set(0)
+    inside = _short_run_histogram((words ^ head) & (FULL >> tail))
+    return histogram.at[1 : WORD - 1].add(inside).at[0].set(0)

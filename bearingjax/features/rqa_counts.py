@@ -39,11 +39,17 @@ def _tiling(columns: int, rows: int, halo: int = 0) -> tuple[int, jax.Array]:
 
 
 def _words(points: jax.Array, partners: Callable[[int], jax.Array], near: Near) -> jax.Array:
-    """Compare points [dim, 32 rows] with `partners(bit)` [dim, rows, width]. Unrolled, so that it fuses."""
+    """Compare points [dim, 32 rows] with `partners(bit)` [dim, rows, width]."""
     rows = points.reshape(len(points), -1, WORD, 1)
-    return bits.pack(
-        near([own[:, bit] - other for own, other in zip(rows, partners(bit))]) for bit in range(WORD)
-    )
+
+    def compare() -> jax.Array:  # unrolled, so that it becomes one kernel and no distance is stored
+        return bits.pack(
+            near([own[:, bit] - other for own, other in zip(rows, partners(bit))]) for bit in range(WORD)
+        )
+
+    # Only a branch that it cannot foresee stops XLA from computing the distances anew for each reader.
+    shape = rows.shape[1], partners(0).shape[-1]
+    return lax.cond(lax.optimization_barrier(jnp.bool_(True)), compare, lambda: jnp.zeros(shape, jnp.uint32))
 
 
 def _vertical(words: jax.Array, lags: jax.Array, owned: jax.Array, half: int, vmin: int) -> jax.Array:
@@ -57,13 +63,13 @@ def _vertical(words: jax.Array, lags: jax.Array, owned: jax.Array, half: int, vm
         # Together these ranges start a stack once at each place on the ring.
         ahead_lags = owned & (lags > -height) & (lags <= half)
         behind_lags = owned & (lags > 0) & (lags <= half + 1 - height)
-        return (bits.column_ones(ahead) * ahead_lags + bits.column_ones(behind) * behind_lags).sum()
+        return bits.column_ones(ahead) * ahead_lags + bits.column_ones(behind) * behind_lags
 
     shortest = lax.fori_loop(1, vmin, grow, (words, words))
     stacks = tally(vmin, *shortest)
     # A line of n points holds n - vmin + 1 stacks of vmin points, and one fewer of vmin + 1.
     lines = stacks - tally(vmin + 1, *grow(0, shortest))
-    return jnp.stack([lines, stacks + (vmin - 1) * lines])
+    return jnp.stack([lines, stacks + (vmin - 1) * lines]).sum(1, dtype=jnp.float32)
 
 
 def count(points: jax.Array, near: Near, theiler: int, vmin: int) -> Counts:
