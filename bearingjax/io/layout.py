@@ -1,0 +1,166 @@
+"""Where an instrument's header ends, and how the rows below it are written."""
+
+import collections
+import csv
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from bearingjax.errors import InputError
+from bearingjax.io import names
+from bearingjax.io.rates import stated_rates
+
+TIME_OF_DAY = r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)"
+_NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+\u2212]?\d+)?")
+_FAILED_READING = re.compile(
+    r"[-+]?(nan|inf(inity)?)|n/?a|null|none|err(or)?|over ?(flow|load|range)?|ovl?|missing|invalid|bad"
+    r"|#\S+[!?]|#n/a|[-?*#]{1,4}|[-+<>]?[.,]?\d+[.,]\d\S*",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(r"[(\[].*[)\]]|-?|m?g|m?v|volts?|n|nm|a|pa|rpm|hz|counts?|.?c|.*/.*", re.IGNORECASE)
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    separator: str | None  # None for runs of spaces
+    width: int
+    value_columns: list[int]
+    first_row: int
+    header: list[str]  # the lines above the first row
+
+
+def split(line: str, separator: str | None) -> list[str]:
+    """The cells of a line, without the empty ones at its end."""
+    cells = next(csv.reader([line.strip() if separator is None else line], **_dialect(separator)), [])
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _dialect(separator: str | None) -> dict:
+    return {"delimiter": separator or " ", "skipinitialspace": True}
+
+
+def is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or re.fullmatch(rf"[\d/.\-T ]*{TIME_OF_DAY}[\w:+\- ]{{0,7}}", cell))
+
+
+def find_layout(lines: Sequence[str]) -> Layout:
+    """From a file's first lines. The last of them are taken to be rows of data, whatever is above."""
+    body = [line for line in lines if re.search(r"\d", line)]
+    body = body[len(body) // 2 :][-200:]
+    separator = _find_separator(body, lines)
+    rows = [split(line, separator) for line in body]
+    width = collections.Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    rows = [row for row in rows if len(row) == width]
+    values = [i for i in range(width) if _mostly([is_value(row[i]) for row in rows])]
+    empty = [i for i in range(width) if not any(row[i] for row in rows)]
+
+    def is_whole(row: list[str]) -> bool:
+        return len(row) >= width and all(is_value(row[i]) for i in values) and not any(row[i] for i in empty)
+
+    cells = [split(line, separator) for line in lines]
+    whole = (i for i, row in enumerate(cells) if is_whole(row) and not _is_numbered_header(row))
+    first = next(whole, None) if values else None
+    if first is None:
+        raise InputError("it holds no rows of numbers")
+    for above in reversed(range(first)):
+        if cells[above] and not _is_damaged_row(cells[: above + 1], values):
+            break
+        first = above if cells[above] else first
+    return Layout(separator, width, values, first, list(lines[:first]))
+
+
+def _mostly(flags: Sequence[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
+
+
+def _find_separator(body: Sequence[str], lines: Sequence[str]) -> str | None:
+    for separator in "\t;|":
+        if _mostly([separator in line for line in body]):
+            return separator
+    if not _mostly(["," in line for line in body]):
+        return None
+    spaced = [line.split() for line in body]
+    if not _mostly([all(is_value(cell) and not cell.endswith(",") for cell in row) for row in spaced]):
+        return ","
+    if any(re.search(r",-|\..*,|,.*\.", cell) for row in spaced for cell in row):
+        return ","
+    return None if _mostly([len(row) > 1 for row in spaced]) or _has_decimal_commas(body, lines) else ","
+
+
+def _has_decimal_commas(body: Sequence[str], lines: Sequence[str]) -> bool:
+    """Whether rows like `3,14` are one number or two."""
+    if any(re.search(r",0\d|-0,|\de", line, re.IGNORECASE) for line in body):
+        return True
+    leads = [int(match[1]) for line in body if (match := re.match(r"\s*(\d+),", line))]
+    if len(leads) > 2 and _mostly([after > before for before, after in zip(leads[::2], leads[1::2])]):
+        if leads == sorted(leads):
+            return False
+    titles = [line for line in lines if re.search(r"[a-zA-Z]", line)]
+    if not titles:
+        raise InputError(
+            f"rows like {body[0].strip()!r} may be one number or two; add a first line that names the columns"
+        )
+    return len(split(titles[-1], ",")) < 2
+
+
+def _is_numbered_header(row: Sequence[str]) -> bool:
+    """The titles 0, 1, 2 that pandas gives to unnamed columns."""
+    titles = row[1:] if row and not row[0] else row if len(row) > 2 else []
+    return bool(titles) and list(titles) == [str(i) for i in range(len(titles))]
+
+
+def _is_damaged_row(rows: Sequence[list[str]], values: Sequence[int]) -> bool:
+    """Whether the last of `rows`, just above the whole rows, is data with a bad cell rather than a title."""
+    row = rows[-1]
+    cells = [row[i] for i in values if i < len(row)]
+    if _is_numbered_header(row) or names.means_time(row[0]) or stated_rates(["\t".join(row)]):
+        return False
+    if cells and all(_FAILED_READING.fullmatch(cell) or not cell for cell in cells):
+        # A rule under the titles is no reading.
+        return len(cells) == 1 or not all(set(cell) <= {"-"} for cell in cells)
+    if not any(map(is_value, cells)) or re.search(r"^[#%]( |$|[a-z])|[:=]$", row[0]):
+        return False
+    if len(row) > 1 + values[-1] and not is_value(row[0]):
+        return False  # a sentence with a number in it
+    # `Gain,10` is a setting if it ends a block of them.
+    above = rows[-2] if len(rows) > 1 else []
+    return not (re.match(r"[^\W\d]", row[0]) and any(map(is_value, above[1:])))
+
+
+def is_footer(line: str, layout: Layout) -> bool:
+    """An empty line, or closing words that cannot be a failed reading."""
+    row = split(line, layout.separator)
+    if any(is_value(cell) or _FAILED_READING.fullmatch(cell) for cell in row):
+        return bool(re.match(r"\s*[#%] ", line))
+    return not row or layout.width > 1 or len(line.split()) > 1
+
+
+def titles(layout: Layout) -> list[tuple[str, str]]:
+    """Each column's name and unit, from the last rows of the header."""
+    lines = [line for line in layout.header if re.search(r"\w", line) and not stated_rates([line])]
+    rows = [_title_cells(line, layout) for line in lines[-2:]]
+    heads = units = [""] * layout.width
+    if rows and len(rows[-1]) >= layout.width:
+        heads = rows[-1]
+    if len(rows) == 2 and len(rows[0]) >= layout.width and all(map(_is_unit, rows[1])):
+        heads, units = rows[0], rows[1] + units
+    return [(heads[i] or f"column {i + 1}", units[i]) for i in range(layout.width)]
+
+
+def _is_unit(cell: str) -> bool:
+    return bool(_UNIT.fullmatch(cell) or (len(names.words(cell)) == 1 and names.seconds_in(cell)))
+
+
+def _title_cells(line: str, layout: Layout) -> list[str]:
+    line = re.sub(r"^[#%] *(?=[\w\"(\[])", "", line)
+    if layout.separator:
+        return split(line, layout.separator)
+    if layout.width == 1:
+        return [line.strip().strip('"')]
+    # Titles hold spaces of their own, as in `Time (s)  Drive end (g)`.
+    with_units = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line)
+    readings = [split(line, None), with_units, re.split(r"\s{2,}", line.strip()), split(line, ",")]
+    return next((cells for cells in readings if len(cells) == layout.width), [])

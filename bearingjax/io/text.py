@@ -1,0 +1,87 @@
+"""CSV and other text tables."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bearingjax.errors import InputError
+from bearingjax.io.channel import Channel
+from bearingjax.io.columns import MAX_CHANNELS, Column, past_midnight, table_channels
+from bearingjax.io.decoding import read_text
+from bearingjax.io.layout import TIME_OF_DAY, Layout, find_layout, is_footer, titles
+from bearingjax.io.rates import stated_rates
+
+_HEAD_LINES = 3000
+_SPARE_COLUMNS = 8  # for separators or comments after the last value
+
+
+def channels(path: Path) -> list[Channel]:
+    lines = re.sub(r"\r+\n?", "\n", read_text(path)).rstrip("\x1a\0").split("\n")
+    layout = find_layout(lines[:_HEAD_LINES])
+    if len(layout.value_columns) > MAX_CHANNELS:
+        raise InputError(f"its rows hold {layout.width} values; save one sample a row, one channel a column")
+    while is_footer(lines[-1], layout):
+        lines.pop()
+    rows = lines[layout.first_row :]
+    numbers = np.arange(layout.first_row, len(lines)) + 1
+    if len(rows) > 4 and not any(rows[1::2]):  # double spaced
+        rows, numbers = rows[::2], numbers[::2]
+    table = _parse(rows, layout, numbers)
+    heads = titles(layout)
+    columns = [_column(*heads[i], table[i], numbers) for i in layout.value_columns]
+    return table_channels(columns, stated_rates(layout.header), numbers)
+
+
+def _parse(rows: list[str], layout: Layout, numbers: np.ndarray) -> pd.DataFrame:
+    has_commas = layout.separator != "," and any("," in row for row in rows[:_HEAD_LINES])
+    separators = rows[0].count(layout.separator) if layout.separator else 0
+    try:
+        table = pd.read_csv(
+            io.BytesIO("\n".join(rows).encode()),
+            sep=layout.separator or r"\s+",
+            names=range(max(layout.width, separators) + _SPARE_COLUMNS),
+            usecols=None,
+            index_col=False,
+            # Marked numbers are looked at as text, since the mark may group thousands.
+            dtype=str if has_commas or layout.separator == ";" else None,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        row = re.search(r"(line|row) (\d+)", str(error))
+        where = f"line {numbers[int(row[2]) - (row[1] == 'line')]}" if row else "a line"
+        raise InputError(f"{where} has too many cells or an open quote") from error
+    surplus = _to_numbers(table[layout.width].dropna()).dropna()
+    if len(surplus):
+        raise InputError(f"line {numbers[surplus.index[0]]} has more values than the other rows")
+    return table
+
+
+def _to_numbers(cells: pd.Series) -> pd.Series:
+    if cells.dtype.kind in "fiu":
+        return cells
+    plain = cells.astype("string").str.strip().str.replace("\u2212", "-").str.replace(",", ".")
+    return pd.to_numeric(plain, errors="coerce").astype(np.float64)
+
+
+def _column(name: str, unit: str, cells: pd.Series, numbers: np.ndarray) -> Column:
+    if cells.dtype.kind in "fiu":
+        return Column(name, cells.to_numpy(), unit)
+    cells = cells.astype("string").fillna("")
+    head = cells[:_HEAD_LINES].str.strip()
+    if head.str.contains(r"\d:\d\d:").mean() > 0.25:
+        parts = cells.str.extract(TIME_OF_DAY)
+        seconds = sum(_to_numbers(parts[i]).to_numpy() * size for i, size in enumerate((3600, 60, 1)))
+        return Column(name, past_midnight(seconds), is_clock=True, cells=cells.array)
+    grouped = head.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
+    if grouped.any() and not grouped.all() and (grouped | head.str.fullmatch(r"-?\d{0,3}")).all():
+        row = int(grouped.argmax())
+        raise InputError(
+            f"line {numbers[row]}: {head.iloc[row]!r} may hold a decimal mark or a thousands separator; "
+            "save the numbers without grouping"
+        )
+    return Column(name, _to_numbers(cells).to_numpy(), unit, cells=cells.array)

@@ -1,0 +1,35 @@
+"""WAV and FLAC files. Integer samples are scaled to between -1 and 1."""
+
+import functools
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from bearingjax.errors import InputError
+from bearingjax.io.channel import Channel, Rates, check_length
+
+_BLOCK = 1 << 18
+_UNKNOWN_SIZE = 0x7FFF0000  # a recorder that streams writes this size or more
+
+
+def channels(path: Path) -> list[Channel]:
+    info = soundfile.info(path)
+    # libsndfile reads a truncated file as a shorter one, and tells only its log.
+    sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", info.extra_info, re.MULTILINE)
+    if sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_SIZE:
+        raise InputError(f"truncated: it holds {int(sizes[2]):,} of its {int(sizes[1]):,} bytes of samples")
+    check_length(info.frames)
+    return [Channel(f"channel {i + 1}", functools.partial(_load, path, i)) for i in range(info.channels)]
+
+
+def _load(path: Path, index: int) -> tuple[np.ndarray, Rates]:
+    with soundfile.SoundFile(path) as file:
+        samples = np.empty(file.frames, np.float32)
+        for start in range(0, file.frames, _BLOCK):
+            block = file.read(_BLOCK, dtype="float32", always_2d=True)
+            if len(block) < min(_BLOCK, file.frames - start):
+                raise InputError(f"truncated after {start + len(block):,} samples")
+            samples[start : start + _BLOCK] = block[:, index]
+        return samples, {"its header": float(file.samplerate)}
