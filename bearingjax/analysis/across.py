@@ -34,7 +34,8 @@ def compare(workdirs: Sequence[Path], out: Path | None = None) -> str:
         spreadsheets.write_comparisons(out, found)
         for table in tables.for_papers(scenarios, found):
             formats.write_table(out / "tables", table)
-    return terminal.summary(scenarios, found, notes=[])
+    notes = dict.fromkeys(note for each in studies.values() for note in each.provenance["notes"])
+    return terminal.summary(scenarios, found, list(notes))
 
 
 def _labels(workdirs: Sequence[Path]) -> list[str]:

@@ -53,16 +53,27 @@ class Comparison:
         return stats.smallest_p(self.units) * self.family >= stats.LEVEL
 
     @property
+    def outcome(self) -> str:
+        if not self.significant:
+            return "no evidence of a difference"
+        # A rank test follows most seeds, and a few wrecked runs can pull the mean the other way.
+        if self.difference * (self.wins - self.losses) < 0:
+            return "mixed"
+        return "better" if self.difference > 0 else "worse"
+
+    @property
     def verdict(self) -> str:
+        if self.outcome == "mixed":
+            return f"mixed: most {self.unit}s go one way and the mean the other"
         if self.significant:
-            return f"{self.method} is {'better' if self.difference > 0 else 'worse'}"
+            return f"{self.method} is {self.outcome}"
         if self.units == 1:
             return f"one {self.unit} cannot show a difference"
         if self.ties == self.units and self.difference == 0:
             return f"identical on every {self.unit}"
         if self.underpowered:
-            return f"no evidence of a difference (too few {self.unit}s to show one)"
-        return "no evidence of a difference"
+            return f"{self.outcome} (too few {self.unit}s to show one)"
+        return self.outcome
 
 
 def default_pairs(methods: Sequence[str], baselines: Sequence[str]) -> list[Pair]:

@@ -22,7 +22,7 @@ def write(path: Path, entries: Iterable[Mapping[str, Any]]) -> None:
 
 def _illustrated(entry: Mapping[str, Any]) -> dict[str, Any]:
     known = {name: value for name, value in entry.items() if value is not None}
-    shown = {
+    shown: dict[str, Any] = {
         "confidence": None,
         "reason": "",
         "rpm": None,

@@ -15,8 +15,8 @@ _WAVEFORM_SECONDS = 0.1
 
 
 def generated(exhibit: GanExhibit, footer: str) -> Figure:
-    real = {"color": style.GREY, "linewidth": 0.7}
-    made = {"color": style.COLOURS[0], "linewidth": 0.7}
+    real: style.Look = {"color": style.GREY, "linewidth": 0.7}
+    made: style.Look = {"color": style.COLOURS[0], "linewidth": 0.7}
     known = [part for part, hz in zip(PARTS, exhibit.fault_hz.T) if np.isfinite(hz).any()]
     figure, panels = style.panels(
         [f"{name}: {view}" for name in exhibit.classes for view in ("waveform", "squared envelope spectrum")],

@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -29,8 +28,8 @@ _CAPTIONS = {
     ),
     "sweep": ("The sweep", "Mean accuracy, with its 95% bootstrap interval as a band."),
     "differences": (
-        "Differences",
-        "Each method minus its baseline on the same splits, with a 95% bootstrap interval. The interval "
+        "Each method minus its baseline",
+        "The mean difference on the same splits, with a 95% bootstrap interval. The interval "
         "is not corrected for the number of comparisons, so the verdict follows the corrected p instead.",
     ),
     "classes": ("Classes", "How much training data each class had, and its mean test F1 under each method."),
@@ -42,7 +41,7 @@ _CAPTIONS = {
     ),
     "curves": (
         "Loss and accuracy",
-        "Means over seeds. Each method has its own loss, so compare their shapes.",
+        "Means over seeds. Methods may train on different losses, so compare the shapes of those curves.",
     ),
     "convergence": ("Speed of convergence", "A faint dot is one seed, and the marker their mean."),
     "generated": (
@@ -54,7 +53,7 @@ _CAPTIONS = {
     "energy": ("Energy features", "The power in each band of each frame."),
     "recurrence": (
         "Recurrence features",
-        "The energies, then each frame's recurrence rate in the last column. Each part is scaled from 0 to 1.",
+        "The energies, with each frame's recurrence rate as the last column. Both are scaled to 0-1.",
     ),
     "network": ("Network features", "The correlation of adjacent frames' spectra, within each band."),
     "graphs": (
@@ -79,11 +78,14 @@ class _Section:
     """Inside another section, it is folded away."""
 
     title: str
-    blocks: Sequence["str | Table | _Picture | _Section"]
+    blocks: Sequence["_Block"]
+
+
+_Block = str | Table | _Picture | _Section
 
 
 @style.styled()
-def write(workdir: Path, study: Study, comparisons: Sequence[Comparison], provenance: dict[str, Any]) -> None:
+def write(workdir: Path, study: Study, comparisons: Sequence[Comparison], notes: Sequence[str]) -> None:
     """Writes the page, and its figures and tables as files of their own."""
     scenarios = study.scenarios
     tabled = {each: tables.of_scenario(each, comparisons) for each in scenarios}
@@ -105,10 +107,10 @@ def write(workdir: Path, study: Study, comparisons: Sequence[Comparison], proven
         simulated=any(each.first.simulated for each in scenarios),
         finding=wording.finding(scenarios, comparisons),
         setting=wording.setting(scenarios),
-        notes=provenance["notes"],
+        notes=notes,
         verdicts=wording.verdicts(comparisons),
         sections=[section for section in sections if section.blocks],
-        provenance=provenance,
+        provenance=study.provenance,
         config=json.dumps(study.config, indent=2, ensure_ascii=False),
     )
 
@@ -130,7 +132,7 @@ def _results(workdir: Path, tabled: _Tabled) -> _Section:
 
 
 def _differences(workdir: Path, tabled: _Tabled, comparisons: Sequence[Comparison]) -> _Section:
-    blocks: list[Any] = []
+    blocks: list[_Block] = []
     if comparisons:
         blocks.append(_picture(workdir, "differences", score_plots.differences(list(tabled), comparisons)))
         if len(tabled) == 1:
@@ -141,20 +143,20 @@ def _differences(workdir: Path, tabled: _Tabled, comparisons: Sequence[Compariso
 
 def _details(workdir: Path, hardest: Sequence[Scenario], tabled: _Tabled) -> list[_Section]:
     if len(hardest) == 1:
-        errors, training = _scenario_pictures(workdir, hardest[0], "")
+        errors, training = _scenario_pictures(workdir, hardest[0], 1)
         numbers = _Section("Each class in numbers", _pick(tabled[hardest[0]], "class_f1", "class_counts"))
         return [_Section("Errors", [*errors, numbers]), _Section("Training", training)]
     sections = []
     for rank, each in enumerate(hardest[:_DETAILED_SCENARIOS], 1):
-        errors, training = _scenario_pictures(workdir, each, f"-{rank}")
+        errors, training = _scenario_pictures(workdir, each, rank)
         why = f"This scenario has the {'next ' * (rank > 1)}lowest mean accuracy."
-        blocks = [why, *_pick(tabled[each], "methods", "held_out"), *errors, *training]
+        blocks: list[_Block] = [why, *_pick(tabled[each], "methods", "held_out"), *errors, *training]
         sections.append(_Section(f"Scenario {each.title}", blocks))
     folded = [_Section(each.title, list(made.values())) for each, made in tabled.items()]
     return [*sections, _Section("Tables of every scenario", folded)]
 
 
-def _scenario_pictures(workdir: Path, scenario: Scenario, suffix: str) -> list[list[_Picture]]:
+def _scenario_pictures(workdir: Path, scenario: Scenario, rank: int) -> list[list[_Picture]]:
     errors = {"classes": score_plots.classes, "confusion": score_plots.confusions, "roc": score_plots.roc}
     training = {
         "weights": training_plots.weights,
@@ -162,7 +164,7 @@ def _scenario_pictures(workdir: Path, scenario: Scenario, suffix: str) -> list[l
         "convergence": training_plots.convergence,
     }
     return [
-        [_picture(workdir, kind, draw(scenario), suffix) for kind, draw in group.items()]
+        [_picture(workdir, kind, draw(scenario), rank) for kind, draw in group.items()]
         for group in (errors, training)
     ]
 
@@ -170,7 +172,7 @@ def _scenario_pictures(workdir: Path, scenario: Scenario, suffix: str) -> list[l
 def _generated(workdir: Path, hardest: Sequence[Scenario]) -> _Section:
     exhibits = results.load_all(workdir, results.GanExhibit)
     placed = [(one, each) for each in hardest for one in exhibits if one.scenario == each.name]
-    blocks: list[Any] = []
+    blocks: list[_Block] = []
     if placed:
         blocks.append(
             "Spectral distance is the RMS difference from the training signal's spectrum. A diversity of 0 "
@@ -179,7 +181,7 @@ def _generated(workdir: Path, hardest: Sequence[Scenario]) -> _Section:
         )
     for rank, (exhibit, each) in enumerate(placed[:_DRAWN_GENERATORS], 1):
         figure = exhibit_plots.generated(exhibit, f"Method {exhibit.method}. {wording.stamp([each])}")
-        blocks += [_picture(workdir, "generated", figure, f"-{rank}"), tables.generated(exhibit, each)]
+        blocks += [_picture(workdir, "generated", figure, rank), tables.generated(exhibit, each)]
     if rest := placed[_DRAWN_GENERATORS:]:
         blocks.append(_Section("The other generators", [tables.generated(*pair) for pair in rest]))
     return _Section("Generated signals", blocks)
@@ -204,16 +206,17 @@ def _features(workdir: Path, scenarios: Sequence[Scenario]) -> _Section:
     return _Section("Recurrence and networks", blocks)
 
 
-def _picture(workdir: Path, kind: str, figure: Figure, suffix: str = "") -> _Picture:
-    style.save(figure, workdir / "figures" / f"{kind}{suffix}.pdf")
-    return _Picture(kind + suffix, *_CAPTIONS[kind], style.data_uri(figure))
+def _picture(workdir: Path, kind: str, figure: Figure, rank: int = 1) -> _Picture:
+    name = kind if rank == 1 else f"{kind}-{rank}"
+    style.save(figure, workdir / "figures" / f"{name}.pdf")
+    return _Picture(name, *_CAPTIONS[kind], style.data_uri(figure))
 
 
 def _pick(made: dict[str, Table], *kinds: str) -> list[Table]:
     return [made[kind] for kind in kinds if kind in made]
 
 
-def _tables_in(blocks: Sequence[object]) -> list[Table]:
+def _tables_in(blocks: Sequence[_Block]) -> list[Table]:
     nested = [table for block in blocks if isinstance(block, _Section) for table in _tables_in(block.blocks)]
     return [block for block in blocks if isinstance(block, Table)] + nested
 

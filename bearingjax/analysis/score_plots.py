@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -33,23 +32,23 @@ def methods(scenarios: Sequence[Scenario]) -> Figure:
             row = names.index(method)
             seed_dots(axes, row, SCORES[metric].shown(runs))
             ends = 100 * np.array(score_interval(scenario, method, metric))
-            axes.plot(ends, [row, row], color=style.line(row)["color"], linewidth=2)
+            axes.plot(ends, [row, row], color=style.line(row)["color"], marker="|", markersize=7)
         axes.set_xlim(right=min(axes.get_xlim()[1], 100.5))
     return figure
 
 
 def seed_dots(axes: Axes, row: int, values: np.ndarray) -> None:
     """A faint dot for each seed, fanned out so that equal values show, and a solid one for their mean."""
-    look = style.dot(row) | {"linestyle": "none"}
+    look = style.dot(row)
     fan = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1]
-    axes.plot(values, row + fan, **look | {"marker": "o"}, alpha=0.4, markersize=3.2, markeredgewidth=0)
-    axes.plot(values.mean(), row, **look, markersize=7, markeredgecolor="white", zorder=3)
+    axes.plot(values, row + fan, "o", color=look["color"], alpha=0.4, markersize=3.2, markeredgewidth=0)
+    axes.plot(values.mean(), row, **look, markersize=5.5, zorder=3)
     axes.grid(True, axis="x")
 
 
 def differences(scenarios: Sequence[Scenario], comparisons: Sequence[Comparison]) -> Figure:
     names, shown = list(dict.fromkeys(one.name for one in comparisons)), _scenario_or_metric(scenarios)
-    looks: dict[bool, dict[str, Any]] = {
+    looks: dict[bool, style.Look] = {
         True: {"color": style.COLOURS[0], "marker": "o"},
         False: {"color": style.GREY, "marker": "o", "markerfacecolor": "white"},
     }
@@ -97,7 +96,7 @@ def sweep(scenarios: Sequence[Scenario], key: str) -> Figure:
         2.4,
         x_label=key,
         y_label="Test accuracy (%)",
-        legend={name: style.line(index) | style.dot(index) for index, name in enumerate(names)},
+        legend={name: style.dot(index) | style.line(index) for index, name in enumerate(names)},
         footer=stamp(scenarios),
     )
     for axes, group in zip(panels, groups.values()):
@@ -108,18 +107,21 @@ def sweep(scenarios: Sequence[Scenario], key: str) -> Figure:
             means = [SCORES["accuracy"].shown(each.runs[method]).mean() for each in present]
             ends = 100 * np.reshape([score_interval(each, method, "accuracy") for each in present], (-1, 2))
             axes.fill_between(x, *ends.T, color=style.line(index)["color"], alpha=0.15, linewidth=0)
-            axes.plot(x, means, **style.line(index) | style.dot(index))
+            axes.plot(x, means, **style.dot(index) | style.line(index))
         values = np.unique([each.first.axes[key] for each in group])
         if values[0] > 0 and values[-1] >= 10 * values[0] and not np.allclose(np.diff(values, 2), 0):
             style.logarithmic(axes, "x")
             axes.set_xticks(values[:: math.ceil(len(values) / 8)])
         axes.grid(True)
+    limits = [axes.get_ylim() for axes in panels]
+    for axes in panels:
+        axes.set_ylim(np.min(limits), np.max(limits))
     return figure
 
 
 def classes(scenario: Scenario) -> Figure:
     labels = scenario.first.classes
-    looks = [style.dot(index) | {"linestyle": "none"} for index in range(len(scenario.runs))]
+    looks = [style.dot(index) for index in range(len(scenario.runs))]
     figure, (counts, scores) = style.panels(
         ["Separate training windows", "Test F1 (%)"],
         2,

@@ -34,19 +34,21 @@ def save_overview(path: Path, samples: np.ndarray, rate: float, title: str) -> N
         raise InputError(f"{title} has too few samples to plot")
     opening = samples[:_ENVELOPE_SAMPLES]
     part = f" of the first {len(opening) / rate:.3g} s" * (len(opening) < len(samples))
-    figure, panels = style.panels(
-        [f"Waveform of {title}", "Spectrum", f"Envelope spectrum{part}"], 1, 1.8, below=0.15
-    )
+    titles = [f"Waveform of {title}", "Spectrum", f"Envelope spectrum{part}"]
+    figure, panels = style.panels(titles, 1, 1.8, x_label="Hz", y_label="Amplitude")
     starts, heights = _extremes(samples)
     hz, amplitude = map(np.asarray, envelope_spectrum(opening, rate))
-    curves = {
-        ("Seconds", "Amplitude"): (starts / rate, heights),
-        ("Hz", "Power density (dB)"): outline(*_spectrum(samples, rate)),
-        ("Hz", "Amplitude"): outline(hz[hz <= _ENVELOPE_HZ], amplitude[hz <= _ENVELOPE_HZ]),
-    }
-    for axes, ((x_label, y_label), curve) in zip(panels, curves.items()):
+    shown = hz <= _ENVELOPE_HZ
+    curves = (
+        (starts / rate, heights),
+        outline(*_spectrum(samples, rate)),
+        outline(hz[shown], amplitude[shown]),
+    )
+    for axes, curve in zip(panels, curves):
         axes.plot(*curve, color=style.COLOURS[0], linewidth=0.6)
-        axes.set(xlabel=x_label, ylabel=y_label, xmargin=0)
+        axes.margins(x=0)
+    panels[0].set_xlabel("Seconds")
+    panels[1].set(xlabel="Hz", ylabel="Power density (dB)")
     style.save(figure, path)
 
 
@@ -80,7 +82,7 @@ def mark_faults(axes: Axes, fault_hz: Mapping[str, float], harmonics: int = 1) -
                 axes.axvline(harmonic * fault_hz[part], **look, alpha=1 if harmonic == 1 else 0.45, zorder=1)
 
 
-def part_legend(parts: Iterable[str]) -> dict[str, dict[str, Any]]:
+def part_legend(parts: Iterable[str]) -> dict[str, style.Look]:
     return {part: {"color": _part_colour(part), "linestyle": "--", "linewidth": 0.9} for part in parts}
 
 

@@ -41,6 +41,7 @@ class Scenario:
 @dataclasses.dataclass(frozen=True, eq=False)
 class Study:
     config: dict[str, Any]
+    provenance: dict[str, Any]
     scenarios: list[Scenario]
 
 
@@ -48,6 +49,7 @@ def load(workdir: Path) -> Study:
     if not (workdir / "config.json").is_file():
         raise InputError(f"{workdir} is not a workdir: it has no config.json")
     config = storage.read_json(workdir / "config.json")["config"]
+    provenance = storage.read_json(workdir / "provenance.json")
     grouped: dict[str, dict[str, list[RunResult]]] = {}
     for run in sorted(results.load_all(workdir, RunResult), key=lambda run: run.seed):
         if run.seed < config["seeds"]:
@@ -58,13 +60,9 @@ def load(workdir: Path) -> Study:
         Scenario(
             name, {method: grouped[name][method] for method in _ordered(grouped[name], config["methods"])}
         )
-        for name in _ordered(grouped, provenance(workdir)["scenarios"])
+        for name in _ordered(grouped, provenance["scenarios"])
     ]
-    return Study(config, scenarios)
-
-
-def provenance(workdir: Path) -> dict[str, Any]:
-    return storage.read_json(workdir / "provenance.json")
+    return Study(config, provenance, scenarios)
 
 
 def methods_of(scenarios: Sequence[Scenario]) -> list[str]:

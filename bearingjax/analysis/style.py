@@ -21,6 +21,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from bearingjax import storage
 from bearingjax.analysis.formats import one_line
 
+Look = dict[str, Any]  # the keyword arguments of a line
+
 # Okabe and Ito's palette without its yellow, which is lost on white.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#333333")
 GREY = "#6b7280"
@@ -44,6 +46,7 @@ _STYLE = {
     "axes.linewidth": 0.6,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-3, 6),
     "grid.color": "#e5e7eb",
     "grid.linewidth": 0.6,
     "xtick.major.size": 2,
@@ -64,14 +67,14 @@ def styled() -> Iterator[None]:
         yield
 
 
-def line(index: int) -> dict[str, Any]:
+def line(index: int) -> Look:
     turn, place = divmod(index, len(COLOURS))
     return {"color": COLOURS[place], "linestyle": _DASHES[turn % len(_DASHES)]}
 
 
-def dot(index: int) -> dict[str, Any]:
+def dot(index: int) -> Look:
     turn, place = divmod(index, len(COLOURS))
-    return {"color": COLOURS[place], "marker": _MARKERS[(place + turn) % len(_MARKERS)]}
+    return {"color": COLOURS[place], "marker": _MARKERS[(place + turn) % len(_MARKERS)], "linestyle": "none"}
 
 
 def short(name: str, length: int = _LONGEST_NAME) -> str:
@@ -88,7 +91,7 @@ def panels(
     x_label: str = "",
     y_label: str = "",
     rows_named: Sequence[str] = (),
-    legend: dict[str, dict[str, Any]] | None = None,
+    legend: dict[str, Look] | None = None,
     footer: str = "",
     below: float = 0.0,
 ) -> tuple[Figure, list[Axes]]:
@@ -110,7 +113,7 @@ def panels(
         axes = figure.add_axes((x / _WIDTH, y / total, width / _WIDTH, height / total))
         axes.set_title(short(title, int((width + gap) / _CHARACTER)))
         axes.xaxis.set_major_locator(MaxNLocator(5 if width < 4 else 10, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(4 if height < 1.6 else 6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_label_coords(0.5, -(0.25 + below) / height)
         axes.yaxis.set_label_coords(-(left - 0.25) / width, 0.5)
         axes.set_xlabel(x_label if index + columns >= len(titles) else "")

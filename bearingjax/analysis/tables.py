@@ -121,7 +121,7 @@ def generated(exhibit: GanExhibit, scenario: Scenario) -> Table:
     scores = np.stack([exhibit.spectral_distance, exhibit.diversity, exhibit.nearness], 1)
     return Table(
         _name(f"generated-{slug(exhibit.method)}", scenario),
-        f"Signals from {exhibit.method} in {scenario.title}; real validation signal in brackets.",
+        f"Signals from {exhibit.method}, with real validation signal in brackets. {stamp([scenario])}",
         ["Class", "Spectral distance (dB)", "Diversity", "Nearness to training signal"],
         [
             [name, *(f"{_number(made, 2)} ({_number(real, 2)})" for made, real in pairs)]

@@ -15,7 +15,9 @@ def summary(scenarios: Sequence[Scenario], comparisons: Sequence[Comparison], no
         table = tables.overview(scenarios, "accuracy")
     blocks = [[*wording.setting(scenarios), *(f"Note: {note}" for note in notes)], as_text(table).split("\n")]
     if verdicts := wording.verdicts(comparisons):
-        heading = "Paired differences in accuracy (95% intervals; verdicts follow Holm's corrected p):"
+        heading = (
+            "Paired differences in accuracy (95% intervals; p is corrected by Holm's method, and decides):"
+        )
         blocks.append([heading, *(f"  {line}" for line in verdicts)])
     blocks.append([wording.finding(scenarios, comparisons)])
     return "\n\n".join("\n".join(map(one_line, block)) for block in blocks)

@@ -73,10 +73,10 @@ def weights(scenario: Scenario) -> Figure:
     heaviest = max(_mean(runs, "class_weights").max() for runs in shown.values())
     for runs, top, bottom in zip(shown.values(), above, beneath):
         for look, weight, f1 in zip(looks, _mean(runs, "class_weights").T, _mean(runs, "validation_f1").T):
-            top.plot(runs[0].epochs, weight, **look, drawstyle="steps-pre", marker=_lone_marker(runs))
+            top.plot([0, *runs[0].epochs], [weight[0], *weight], **look, drawstyle="steps-pre")
             bottom.plot(runs[0].epochs, f1, **look, marker=_lone_marker(runs))
         top.set_ylim(0, 1.05 * heaviest if math.isfinite(heaviest) else 1)
-        bottom.set_ylim(0, 1.03)
+        bottom.set(xlim=top.get_xlim(), ylim=(0, 1.03))
     return figure
 
 

@@ -66,7 +66,9 @@ def finding(scenarios: Sequence[Scenario], comparisons: Sequence[Comparison]) ->
         return f"Mean accuracy of {leaders[0]} is {score}."
     lead = "the same for every method" if len(leaders) == len(means) else f"highest for {', '.join(leaders)}"
     tested = _on_accuracy(comparisons)
-    if found := sum(one.significant for one in tested):
+    if len(scenarios) == len(leaders) == 1 and (standing := _standing(leaders[0], tested)):
+        evidence = standing
+    elif found := sum(one.significant for one in tested):
         evidence = f"A difference is found in {found} of {counted(len(tested), 'paired comparison')}."
     elif tested and all(one.underpowered for one in tested):
         evidence = f"There are too few {tested[0].unit}s to tell the methods apart."
@@ -92,6 +94,16 @@ def verdicts(comparisons: Sequence[Comparison]) -> list[str]:
     return [*clearest, f"These are the clearest of {len(lines)} pairs; comparisons.csv has them all."]
 
 
+def _standing(leader: str, tested: Sequence[Comparison]) -> str:
+    """Whom the leader is shown to beat, if anyone, and whom it is not."""
+    rivals = {one.baseline: one.outcome == "better" for one in tested if one.method == leader}
+    rivals |= {one.method: one.outcome == "worse" for one in tested if one.baseline == leader}
+    beaten, level = (", ".join(name for name in rivals if rivals[name] == won) for won in (True, False))
+    if not beaten:
+        return ""
+    return f"Paired tests show it ahead of {beaten}" + f", but not of {level}" * bool(level) + "."
+
+
 def _on_accuracy(comparisons: Sequence[Comparison]) -> list[Comparison]:
     return [one for one in comparisons if one.metric == "accuracy"]
 
@@ -102,17 +114,15 @@ def _verdict(one: Comparison, name_scenario: bool) -> str:
     if one.units == 1:
         return f"{opening}: {one.verdict}"
     over = f" over {one.units} bearings" * one.scenario.by_bearing
-    support = f" (corrected p {p_value(one.p_holm)}, ahead on {one.wins} of {one.units} {one.unit}s)"
+    support = f" (p {p_value(one.p_holm)})"
     return f"{opening}, interval {points(one.low)} to {points(one.high)}{over}: {one.verdict}" + (
         support * one.significant
     )
 
 
 def _tally(pair: Sequence[Comparison]) -> str:
-    better = sum(one.significant and one.difference > 0 for one in pair)
-    worse = sum(one.significant for one in pair) - better
-    parts = {"better": better, "worse": worse, "no evidence of a difference": len(pair) - better - worse}
-    tally = ", ".join(f"{word} in {count}" for word, count in parts.items() if count)
+    outcomes = collections.Counter(one.outcome for one in pair)
+    tally = ", ".join(f"{outcome} in {count}" for outcome, count in outcomes.most_common())
     remarks = {
         "LEAKY": sum(one.scenario.leaky for one in pair),
         "tested over bearings": sum(one.scenario.by_bearing for one in pair),

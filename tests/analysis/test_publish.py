@@ -1,0 +1,187 @@
+import base64
+import html
+import re
+import shutil
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics as reference
+
+from bearingjax import results
+from bearingjax.analysis.publish import publish
+from bearingjax.errors import InputError
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+
+NAMES = ["<b>x</b>", "=1+1", "50%_a", "$a$", "a|b", "_$\\nope$"]
+
+
+def figure_texts(page):
+    images = [base64.b64decode(data).decode() for data in re.findall(r'svg\+xml;base64,([^"]+)', page)]
+    return [{html.unescape(text) for text in re.findall(r">([^<]+)</text>", image)} for image in images]
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory, make_run, make_workdir, add_exhibits):
+    """Every kind of name is awkward, and every section of the report is present."""
+    fields = {"scenario": NAMES[0], "classes": NAMES, "protocol": "bearing", "specimens": NAMES}
+    fields["specimen_of"] = np.arange(240) % 6
+    runs = [make_run(method, seed, **fields) for method in NAMES for seed in range(3)]
+    folder = make_workdir(tmp_path_factory.mktemp("awkward"), runs, name=NAMES[0], notes=[NAMES[0]])
+    add_exhibits(folder, NAMES[0], NAMES[1], NAMES)
+    return folder, publish(folder)
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory, make_run, make_workdir):
+    runs = [
+        make_run(method, seed, skill + snr / 10, scenario=f"{protocol}{snr}", protocol=protocol, axes=axes)
+        for protocol in ("time", "shuffled")
+        for snr in (10, -5, 0, 5, 15)
+        for axes in [{"test.snr_db": snr, "split.protocol": protocol}]
+        for method, skill in {"none": 1.0, "static": 1.0, "dynamic": 2.0, "focal": 1.0}.items()
+        for seed in range(9 if snr else 2)
+        if (method, snr) != ("focal", 5)
+    ]
+    folder = make_workdir(tmp_path_factory.mktemp("sweep"), runs, seeds=8, baselines=["none"])
+    return folder, publish(folder), runs
+
+
+def test_results_agree_with_scikit_learn(sweep):
+    folder, _, runs = sweep
+    rows = pd.read_csv(folder / "results.csv")
+    assert list(rows)[:7] == [
+        "scenario",
+        "method",
+        "seed",
+        "protocol",
+        "accuracy",
+        "balanced_accuracy",
+        "macro_f1",
+    ]
+    assert list(zip(rows.scenario, rows.method, rows.seed)) == [
+        (run.scenario, run.method, run.seed) for run in runs if run.seed < 8
+    ]
+    labels, predictions = runs[0].labels, runs[0].probabilities.argmax(1)
+    assert rows.macro_f1[0] == pytest.approx(reference.f1_score(labels, predictions, average="macro"))
+    assert rows.false_alarms[0] == pytest.approx(np.mean(predictions[labels == 0] != 0))
+    assert rows.smallest_train_share[0] == pytest.approx(0.05)
+    assert rows["test.snr_db"].min() == -5
+
+
+def test_class_and_group_tables(sweep):
+    folder, _, runs = sweep
+    labels = np.concatenate([run.labels for run in runs[:8]])
+    right = labels == np.concatenate([run.probabilities.argmax(1) for run in runs[:8]])
+    assert pd.read_csv(folder / "classes.csv").recall[1] == pytest.approx(right[labels == 1].mean())
+    groups = pd.read_csv(folder / "groups.csv").set_index(["scenario", "method", "name"]).accuracy
+    assert groups["time10", "none", "healthy/0"] == pytest.approx(right[::12].mean())
+    assert groups["time10", "none", "1730 rpm"] == pytest.approx(right.reshape(8, 2, -1)[:, 0].mean())
+
+
+def test_holm_family_is_one_scenario_and_one_metric(sweep):
+    rows = pd.read_csv(sweep[0] / "comparisons.csv")
+    assert ",".join(rows).startswith("scenario,metric,method,baseline,difference,low,high,p,p_holm")
+    assert set(rows.baseline) == {"none"}
+    for _, family in rows.groupby(["scenario", "metric"]):
+        assert family.p_holm.min() == pytest.approx(min(1, len(family) * family.p.min()))
+
+
+def test_leaky_results_are_marked_everywhere(sweep):
+    folder, text, _ = sweep
+    assert "Protocol: shuffled (LEAKY" in text
+    assert "shuffled-5 (LEAKY)" in text
+    assert "time-5 (LEAKY)" not in text
+    assert "SIMULATED" in text
+    assert "better in 8, no evidence of a difference in 2 (LEAKY in 5)" in text
+    for name in ("results", "comparisons", "classes", "groups"):
+        rows = pd.read_csv(folder / f"{name}.csv")
+        assert rows.leaky.equals(rows.protocol == "shuffled")
+    tables = list((folder / "tables").glob("*shuffled*"))
+    assert tables
+    assert all("LEAKY" in path.read_text(encoding="utf-8") for path in tables)
+    curves = figure_texts((folder / "report.html").read_text(encoding="utf-8"))[0]
+    assert {"test.snr_db", "split.protocol = time", "split.protocol = shuffled (LEAKY)"} <= curves
+
+
+def test_names_stay_text(awkward):
+    folder, text = awkward
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert all(name in text for name in NAMES)
+    assert "<b>" not in page
+    assert all(html.escape(name) in page for name in NAMES)
+    assert sum(set(NAMES) <= texts for texts in figure_texts(page)) >= 14
+    for table, column in [("results", "method"), ("classes", "class"), ("groups", "name")]:
+        assert {"'=1+1", "<b>x</b>", "50%_a"} <= set(pd.read_csv(folder / f"{table}.csv")[column])
+    (specimens,) = (folder / "tables").glob("specimen-accuracy-*.tex")
+    assert r"50\%\_a" in specimens.read_text(encoding="utf-8")
+
+
+def test_every_figure_is_embedded_and_saved(awkward):
+    folder, _ = awkward
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    linked = re.findall(r'(?:src|href)="(?!data:|#)([^"]*)"', page)
+    assert sorted(folder / link for link in linked) == sorted((folder / "figures").iterdir())
+    assert len(linked) == len(figure_texts(page)) == 16
+    assert all((folder / link).read_bytes().startswith(b"%PDF") for link in linked)
+
+
+def test_rates_are_empty_with_no_healthy_class(awkward):
+    assert pd.read_csv(awkward[0] / "results.csv")[["false_alarms", "missed_faults"]].isna().all(axis=None)
+    assert "False alarms" not in awkward[1]
+
+
+def test_renders_with_no_console_error(awkward, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not browser:
+        pytest.skip("needs Chromium")
+    # The probe proves that the console reaches us, and that every figure could be decoded.
+    probe = "onload = () => console.log('broken', [...document.images].filter(i => !i.naturalWidth).length)"
+    page = tmp_path / "report.html"
+    page.write_bytes((awkward[0] / "report.html").read_bytes() + f"<script>{probe}</script>".encode())
+    flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --disable-component-update"
+    flags += " --disable-sync --no-first-run --enable-logging=stderr --dump-dom"
+    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
+    console = [line for line in done.stderr.splitlines() if ":CONSOLE" in line]
+    assert len(console) == 1
+    assert "broken 0" in console[0]
+    assert "Paired differences" in done.stdout
+
+
+def test_a_diverged_run_and_an_untested_class_and_differing_splits(tmp_path, make_run, make_workdir):
+    fields = {"labels": np.arange(240) % 3, "protocol": "condition", "simulated": False}
+    wrecked = {"probabilities": np.full((240, 4), np.nan), "train_loss": np.full(10, np.nan)}
+    runs = [make_run("a", 0, **fields), make_run("b", 0, **fields, **wrecked, split_hash="other")]
+    broken = np.full((1, 50), np.nan)
+    hz, scores = np.arange(50.0), broken[:, :2]
+    gan = ["main", "b", ["inner"], 1e3, hz[None], broken, hz, hz[None], broken, broken[:, :4], *[scores] * 3]
+    results.save(tmp_path, results.GanExhibit(*gan), "main")
+    settings = matplotlib.rcParams.copy()
+    text = publish(make_workdir(tmp_path, runs))
+    assert matplotlib.rcParams.copy() == settings
+    assert "cannot pair b with a" in text
+    assert "Data: recorded" in text
+    assert pd.read_csv(tmp_path / "comparisons.csv").empty
+    page = re.sub(r'base64,[^"]+', "", (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "1797 rpm" in page
+    assert not re.search(r"\bnan\b", page + text, re.IGNORECASE)
+
+
+def test_a_workdir_with_no_runs(tmp_path, make_workdir):
+    with pytest.raises(InputError, match="no finished runs"):
+        publish(make_workdir(tmp_path, []))
+
+
+def test_does_not_import_jax():
+    modules = ", ".join(f"bearingjax.analysis.{name}" for name in ("publish", "across", "diagnosis_page"))
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", f"import sys, {modules}; sys.exit('jax' in sys.modules)"]
+        ).returncode
+        == 0
+    )
