@@ -50,7 +50,7 @@ _CAPTIONS = {
     ),
     "spectra": ("Spectra", "The power spectral density of one training sample of each class."),
     "recurrence-plots": ("Recurrence plots", "A dot marks two moments at which the states are close."),
-    "energy": ("Energy features", "The power in each band of each frame."),
+    "energy": ("Energy features", "The logarithm of the power in each band of each frame."),
     "recurrence": (
         "Recurrence features",
         "The energies, with each frame's recurrence rate as the last column. Both are scaled to 0-1.",

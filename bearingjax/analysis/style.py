@@ -116,6 +116,7 @@ def panels(
         axes.yaxis.set_major_locator(MaxNLocator(4 if height < 1.6 else 6, steps=[1, 2, 5, 10]))
         axes.xaxis.set_label_coords(0.5, -(0.25 + below) / height)
         axes.yaxis.set_label_coords(-(left - 0.25) / width, 0.5)
+        axes.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the title
         axes.set_xlabel(x_label if index + columns >= len(titles) else "")
         axes.set_ylabel(y_label if column == 0 else "")
         if rows_named:
