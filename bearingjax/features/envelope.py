@@ -15,14 +15,15 @@ _BANK = ((1, 1), (2, 2), (4, 4), (8, 8), (16, 2), (32, 2))
 _DYNAMIC_RANGE = 1e-6  # of the mean power; whitening must not lift rounding error out of an empty band
 _TINY = 1e-20
 
-RAW, WHITENED = 0, 1  # the columns of `BandSpectra` that span the whole spectrum
+WINDOW_BINS = 1.23  # the power of a line, summed over its bins, under the sine window
+BANDS = sum(used for _, used in _BANK)  # the first spans the whole spectrum
 
 
 class BandSpectra(NamedTuple):
-    """Envelope spectra, a column a band. Bin j holds j cycles in the length of the signal."""
+    """Squared envelope spectra. Bin j holds j cycles in the length of the signal."""
 
-    depth: jax.Array  # [bins, bands]; for sharp impacts, their share of the band's power
-    kurtosis: jax.Array  # [bands]; 0 for Gaussian noise
+    depth: jax.Array  # [bins, BANDS], over the envelope's mean: for sharp impacts, their share of the power
+    kurtosis: jax.Array  # [BANDS], the spectral kurtosis; 0 for Gaussian noise
 
 
 @jax.jit
@@ -50,8 +51,8 @@ def tapered_spectrum(block: jax.Array, length: ArrayLike) -> jax.Array:
     return spectrum * jax.lax.rsqrt(_power(spectrum).mean() + _TINY)
 
 
-def whiten(spectrum: jax.Array, width: ArrayLike) -> jax.Array:
-    """Equal power in each stretch of `width` bins, so that no resonance or tone drowns the rest."""
+def flatten(spectrum: jax.Array, width: ArrayLike) -> jax.Array:
+    """Equal power in each stretch of `width` bins, so that no resonance drowns the rest. Tones remain."""
     cells = len(spectrum) // 4 + 2
     position = jnp.arange(len(spectrum)) / jnp.maximum(width, 4)
     cell, share = position.astype(int), position % 1
@@ -64,12 +65,14 @@ def whiten(spectrum: jax.Array, width: ArrayLike) -> jax.Array:
     return spectrum * jax.lax.rsqrt(level[cell] * (1 - share) + level[cell + 1] * share + _DYNAMIC_RANGE)
 
 
-def band_spectra(spectrum: jax.Array, whitened: jax.Array, fill: ArrayLike, bins: int) -> BandSpectra:
-    """Envelope spectra of the raw signal and of each whitened band.
+def remove_tones(spectrum: jax.Array) -> jax.Array:
+    """Cepstrum pre-whitening: equal power in every bin, which leaves a tone no more than noise has."""
+    return spectrum * jax.lax.rsqrt(_power(spectrum) + _DYNAMIC_RANGE)
 
-    `fill` is the share of the block that holds signal; the rest is padding.
-    """
-    groups = [spectrum[None]]
+
+def band_spectra(whitened: jax.Array, fill: ArrayLike, bins: int) -> BandSpectra:
+    """`fill` is the share of the block that holds signal; the rest is padding."""
+    groups = []
     for cuts, used in _BANK:
         width = len(whitened) // cuts
         groups.append(whitened[: used * width].reshape(used, width))

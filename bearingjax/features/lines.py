@@ -1,4 +1,4 @@
-"""Lines in a spectrum: their height over the floor, and the shaft speed that they imply."""
+"""Lines in power spectra of shape [bins, bands]: their floor, their power, and the shaft's own."""
 
 import jax
 import jax.numpy as jnp
@@ -6,40 +6,70 @@ from jax.typing import ArrayLike
 
 SPEED_RANGE = 0.03  # how far the true speed may be from the given one
 _SHAFT_HARMONICS = 12
-_CELL = 16  # bins; the floor follows five cells at a time
+_CELL = 16  # bins that share one value of the floor
+_EMPTY = 1e-16
 
 
-def heights(amplitude: jax.Array) -> jax.Array:
-    """dB over the local floor, for [bins, bands]. Noise averages 0 dB in power; an empty bin is 0 dB."""
-    bins, bands = amplitude.shape
+def noise_floor(power: jax.Array, reach: ArrayLike) -> jax.Array:
+    """The mean power that the bins within `reach` of each would have without their lines."""
+    bins, bands = power.shape
     cells = -(-bins // _CELL)
-    present = amplitude > 1e-9
-    level = jnp.where(present, 20 * jnp.log10(amplitude), 0)
+    centre = jnp.arange(cells)
+    cells_reached = jnp.maximum(jnp.rint(reach / _CELL), 2).astype(int)
 
     def around(values: jax.Array) -> jax.Array:
-        padded = jnp.pad(values, ((2 * _CELL, (cells + 2) * _CELL - bins), (0, 0)))
-        sums = padded.reshape(cells + 4, _CELL, bands).sum(1)
-        return sum((sums[k : k + cells] for k in range(1, 5)), sums[:cells])
+        padded = jnp.pad(values, ((0, cells * _CELL - bins), (0, 0)))
+        return _sums(padded.reshape(cells, _CELL, bands).sum(1), centre, cells_reached)
 
     # A mean of logarithms ignores lines nearly as well as a median, and needs no sort. For noise it lies
-    # 2.5 dB under the mean power.
-    floor = around(level) / jnp.maximum(around(present.astype(level.dtype)), 1) + 2.5
-    return jnp.where(present, level - jnp.repeat(floor, _CELL, axis=0)[:bins], 0)
+    # Euler's constant under the logarithm of the mean.
+    present = power > _EMPTY
+    level = around(jnp.where(present, jnp.log(power), 0)) / jnp.maximum(around(present * 1.0), 1)
+    return jnp.repeat(jnp.exp(level + jnp.euler_gamma), _CELL, axis=0)[:bins]
+
+
+def heights(power: jax.Array, floor: jax.Array) -> jax.Array:
+    """dB over the floor, or 0."""
+    return 10 * jnp.log10(jnp.maximum(power / floor, 1))
+
+
+def line_power(power: jax.Array, floor: jax.Array, share: float) -> jax.Array:
+    """The power over the floor within `share` of each bin's frequency: slip and drift spread a line."""
+    centre = jnp.arange(len(power))
+    reach = jnp.maximum(jnp.rint(centre * share), 1).astype(int)
+    return jnp.maximum(_sums(jnp.where(power > 0, power - floor, 0), centre, reach), 0)
 
 
 def read(spectrum: jax.Array, position: jax.Array) -> jax.Array:
-    """The rows of [bins, ...] nearest to each position; 0 beyond the end."""
+    """The rows nearest to each position; 0 beyond the end."""
     return jnp.take(spectrum, jnp.rint(jnp.abs(position)).astype(int), axis=0, mode="fill", fill_value=0)
 
 
-def refine_turns(height: jax.Array, turns: ArrayLike) -> jax.Array:
-    """The count of turns, near the nominal one, whose harmonics fit the columns of `height` best."""
+def peak(spectrum: jax.Array, position: jax.Array) -> jax.Array:
+    """As `read`, for a line that may lie on either side."""
+    return jnp.maximum(read(spectrum, position - 0.5), read(spectrum, position + 0.5))
+
+
+def comb_power(power: jax.Array, spacing: ArrayLike, share: float, through: ArrayLike = 0) -> jax.Array:
+    """At each bin within `share` of a line of an even comb, that line's power; elsewhere 0."""
+    bins = jnp.arange(len(power))
+    nearest = through + jnp.rint((bins - through) / spacing) * spacing
+    near = jnp.abs(bins - nearest) < 2 + share * nearest
+    return jnp.where(near[:, None], peak(power, nearest), 0)
+
+
+def refine_turns(height: jax.Array, turns: ArrayLike) -> tuple[jax.Array, jax.Array]:
+    """The count of turns, near the nominal one, whose harmonics fit best; and whether any does."""
     harmonics = jnp.arange(1, _SHAFT_HARMONICS + 1)[None]
     change = jnp.linspace(-SPEED_RANGE, SPEED_RANGE, 301)
-    lines = read(jnp.clip(height - 6, 0, 20).sum(1), turns * (1 + change[:, None]) * harmonics)
+    lines = read(jnp.clip(height - 7, 0, 25).sum(1), turns * (1 + change[:, None]) * harmonics)
     # Low harmonics weigh most, because a fault's own lines can pass for high ones.
     fit = jnp.sum(lines / harmonics, axis=1)
-    best = fit >= fit.max() - 1e-3
-    first = change[jnp.argmax(fit)]
-    plateau = best & (jnp.abs(change - first) * turns < 1)
-    return turns * (1 + jnp.where(fit.max() > 4, jnp.sum(change * plateau) / plateau.sum(), 0))
+    plateau = (fit >= fit.max() - 1e-3) & (jnp.abs(change - change[fit.argmax()]) * turns < 1)
+    found = fit.max() > 6
+    return turns * (1 + jnp.where(found, jnp.sum(change * plateau) / plateau.sum(), 0)), found
+
+
+def _sums(values: jax.Array, centre: jax.Array, reach: jax.Array) -> jax.Array:
+    running = jnp.pad(jnp.cumsum(values, axis=0), ((1, 0), (0, 0)))
+    return running[jnp.minimum(centre + reach + 1, len(values))] - running[jnp.maximum(centre - reach, 0)]

@@ -1,78 +1,61 @@
-"""Evidence for a defect on each part of a bearing, from envelope spectra in shaft orders."""
-
-from typing import NamedTuple
+"""Order-domain features: the same numbers for each part of a bearing, whatever its type, speed and gain."""
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from bearingjax.features.envelope import RAW, WHITENED, band_spectra, tapered_spectrum, unpadded, whiten
-from bearingjax.features.lines import heights, read, refine_turns
+from bearingjax.features import evidence, lines
+from bearingjax.features.envelope import BANDS
 
-HARMONICS = 5
-SLIP = 0.015  # how far a fault's lines may lie from where the geometry puts them
-MOST_BINS = 16_384
-
-
-class OrderSpectra(NamedTuple):
-    """Squared envelope spectra, a column a band. Shaft order k lies at bin k * turns."""
-
-    height: jax.Array  # [bins, bands], dB over the floor
-    depth: jax.Array  # [bins, bands]
-    kurtosis: jax.Array  # [bands]
-    turns: jax.Array  # of the shaft in the signal, at the refined speed
-
-
-def order_spectra(block: jax.Array, length: ArrayLike, turns: ArrayLike) -> OrderSpectra:
-    """For the first `length` samples of `block`, in which the shaft nominally makes `turns` turns."""
-    bins = min(len(block) // 6, MOST_BINS)
-    fill = jnp.asarray(length) / len(block)
-    spectrum = tapered_spectrum(block, length)
-    depth, kurtosis = band_spectra(spectrum, whiten(spectrum, turns / fill), fill, bins)
-    height = heights(depth)
-    vibration = heights(unpadded(jnp.abs(spectrum), fill, bins)[:, None])
-    turns = refine_turns(jnp.concatenate([vibration, height[:, : WHITENED + 1]], axis=1), turns)
-    return OrderSpectra(height, depth, kurtosis, turns)
+_HARMONICS = 4
 
 
 @jax.jit
 def order_features(samples: ArrayLike, rate: ArrayLike, rpm: ArrayLike, bearing: ArrayLike) -> jax.Array:
-    """[B, N] samples, [B] speeds and [B, 4] fault orders give [B, 4 parts, F] numbers near 0 to 3."""
+    """[B, N] samples, [B] speeds and [B, 4] fault orders give [B, 4 parts, F] numbers from 0 to about 3."""
     samples = jnp.asarray(samples, jnp.float32)
-    turns = jnp.asarray(rpm) / 60 * samples.shape[1] / rate
-    return jax.lax.map(lambda row: _features(*row), (samples, turns, jnp.asarray(bearing)))
+    seconds = samples.shape[1] / jnp.asarray(rate)
+
+    def one(row: tuple[jax.Array, jax.Array, jax.Array]) -> jax.Array:
+        sample, speed, orders = row
+        spectra = evidence.order_spectra(sample, len(sample), speed / 60 * seconds)
+        return _features(spectra, evidence.without_machine_lines(spectra, seconds), orders)
+
+    return jax.lax.map(one, (samples, jnp.asarray(rpm), jnp.asarray(bearing)))
 
 
-def _features(sample: jax.Array, turns: jax.Array, bearing: jax.Array) -> jax.Array:
-    spectra = order_spectra(sample, len(sample), turns)
-    height = jnp.maximum(spectra.height, 0)
-    slips = 1 + jnp.linspace(-SLIP, SLIP, 49)
-    numbers = jnp.arange(1, HARMONICS + 1)
-    position = spectra.turns * bearing[:, None, None] * slips[None, :, None] * numbers[None, None]
-    lines = read(height, position)  # part, slip, harmonic, band
-    score = lines.mean(2)
-    by_band = score.max(1)
-    parts = jnp.arange(4)
-    band = by_band.argmax(1)
-    slip = score[parts, :, band].argmax(1)
-    found = position[parts, slip]
+def _features(
+    spectra: evidence.OrderSpectra, cleaned: evidence.OrderSpectra, bearing: jax.Array
+) -> jax.Array:
+    # A short sample cannot tell a fault's line from a shaft harmonic beside it, so only the depth of the
+    # comb is taken without the machine's lines.
+    height = lines.heights(spectra.power, spectra.floor) / 10
+    comb = evidence.find_combs(cleaned, bearing).depth
+    position = evidence.candidates(spectra, bearing)[:, :, None] * jnp.arange(1, _HARMONICS + 1)[None, None]
+    score = lines.read(height, position).mean(2)  # part, slip, column
+    parts = jnp.arange(len(bearing))
 
-    def at(where: jax.Array, values: jax.Array = height) -> jax.Array:
-        return read(values, where)[parts, :, band]
+    def view(first_column: int) -> list[jax.Array]:
+        columns = slice(first_column, first_column + BANDS)
+        by_band = score[:, :, columns].max(1)
+        best = first_column + by_band.argmax(1)
+        found = position[parts, score[parts, :, best].argmax(1)]
 
-    def sidebands(spacing: jax.Array) -> jax.Array:
-        return (at(found[:, :3] - spacing) + at(found[:, :3] + spacing)).mean(1) / 2
+        def at(values: jax.Array, offset: ArrayLike = 0) -> jax.Array:
+            return lines.read(values, found + offset)[parts, :, best]
 
-    impulsive = WHITENED + spectra.kurtosis[WHITENED:].argmax()
-    columns = [
-        by_band[:, RAW],
-        by_band[:, WHITENED],
-        by_band[:, impulsive],
-        by_band.mean(1),
-        by_band.max(1),
-        *at(found).T,
-        sidebands(spectra.turns),
-        sidebands(spectra.turns * bearing[3]),
-        20 * at(found, spectra.depth).mean(1),
-    ]
-    return jnp.stack(columns, axis=1) / 10
+        def sidebands(spacing: jax.Array) -> jax.Array:
+            return (at(height, -spacing) + at(height, spacing)).mean(1) / 2
+
+        return [
+            by_band[:, 0],
+            by_band[:, spectra.kurtosis[columns].argmax()],
+            by_band.mean(1),
+            *at(height).T,
+            sidebands(spectra.turns),
+            sidebands(spectra.turns * bearing[3]),
+            4 * jnp.sqrt(at(spectra.power)).mean(1),
+            2 * comb[:, columns].max(1),
+        ]
+
+    return jnp.stack(view(0) + view(BANDS), axis=1)

@@ -1,0 +1,121 @@
+"""Envelope spectra in shaft orders, and the comb of lines that each part's defect would leave there."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from bearingjax.features import envelope, lines
+from bearingjax.features.envelope import BANDS
+
+SLIP = 0.02  # how far a fault's lines may lie from where the geometry puts them
+CLEAR = 10.0  # times the floor's power, which noise reaches in one bin of 22,000
+FAINT = 6.0  # enough for a harmonic, if the first line is tall enough to make up for it
+MOST_BINS = 16_384
+_CAGE_HARMONICS = 12
+_FLOOR_ORDERS = 1.5  # wide, since a ball that strikes in bursts leaves humps rather than lines
+_LINE_WIDTH = 0.01  # of its frequency, on each side
+_MAINS_HZ = (50, 60)
+
+
+class OrderSpectra(NamedTuple):
+    """Shaft order k lies at bin k * turns. The first BANDS columns are free of tones, the rest keep them."""
+
+    power: jax.Array  # [bins, 2 * BANDS], the square of the depth
+    floor: jax.Array  # [bins, 2 * BANDS]
+    kurtosis: jax.Array  # [2 * BANDS]
+    turns: jax.Array  # of the shaft in the signal, at the refined speed
+    refined: jax.Array  # False where no shaft line showed, and the speed is the nominal one
+
+
+class Combs(NamedTuple):
+    """For each part, in each column: [4, 2 * BANDS]."""
+
+    depth: jax.Array  # of the deepest comb of clear lines; 0 where there is none
+    position: jax.Array  # the bin of that comb's first line
+    lone_depth: jax.Array  # of the deepest clear first line, with or without harmonics
+
+
+def order_spectra(block: jax.Array, length: ArrayLike, turns: ArrayLike) -> OrderSpectra:
+    """For the first `length` samples of `block`, in which the shaft nominally makes `turns` turns."""
+    bins = min(len(block) // 4, MOST_BINS)
+    fill = jnp.asarray(length) / len(block)
+    spectrum = envelope.tapered_spectrum(block, length)
+    # Slip makes real impacts random enough to outlive the removal of tones, but not all impacts slip.
+    whitened = jnp.stack([envelope.remove_tones(spectrum), envelope.flatten(spectrum, turns / fill)])
+    depth, kurtosis = jax.lax.map(lambda view: envelope.band_spectra(view, fill, bins), whitened)
+    vibration = envelope.unpadded(jnp.abs(spectrum), fill, bins)
+    power = jnp.concatenate([*depth, vibration[:, None]], axis=1) ** 2
+    floor = lines.noise_floor(power, _FLOOR_ORDERS * turns)
+    whole = jnp.array([0, BANDS, -1])
+    turns, refined = lines.refine_turns(lines.heights(power[:, whole], floor[:, whole]), turns)
+    return OrderSpectra(power[:, :-1], floor[:, :-1], kurtosis.ravel(), turns, refined)
+
+
+def without_machine_lines(spectra: OrderSpectra, seconds: ArrayLike) -> OrderSpectra:
+    """Removes the harmonics of the shaft and of the mains."""
+    power = spectra.power
+    explained = lines.comb_power(power, spectra.turns, _LINE_WIDTH)
+    for hz in _MAINS_HZ:
+        spacing = hz * jnp.asarray(seconds)
+        hum = lines.peak(power, spacing * jnp.array([1, 2])).max(0)  # without these there is no hum
+        explained = jnp.maximum(explained, jnp.minimum(lines.comb_power(power, spacing, 0.002), hum))
+    return _without(spectra, explained)
+
+
+def without_sidebands(spectra: OrderSpectra, centre: jax.Array, spacing: jax.Array) -> OrderSpectra:
+    """Removes a line and its sidebands, which could pass for another part's first line."""
+    return _without(spectra, lines.comb_power(spectra.power, spacing, _LINE_WIDTH, through=centre))
+
+
+def _without(spectra: OrderSpectra, explained: jax.Array) -> OrderSpectra:
+    """What stands well above a known line beside it is a line of its own, and stays."""
+    power = spectra.power
+    return spectra._replace(power=jnp.where(power > 2 * explained, power, jnp.minimum(power, spectra.floor)))
+
+
+def candidates(spectra: OrderSpectra, bearing: jax.Array) -> jax.Array:
+    """[4, steps]: the bins where each part's first line may lie."""
+    doubt = SLIP + jnp.where(spectra.refined, 0, 0.01)
+    steps = 2 * max(len(spectra.power) // 100, 16) + 1
+    return spectra.turns * bearing[:, None] * (1 + doubt * jnp.linspace(-1, 1, steps)[None])
+
+
+def sideband_spacing(spectra: OrderSpectra, bearing: jax.Array) -> jax.Array:
+    """[4]: the load on a race changes once a turn of the shaft, on a ball once a turn of the cage."""
+    return spectra.turns * jnp.array([1, 1, bearing[3], bearing[3]])
+
+
+def find_combs(spectra: OrderSpectra, bearing: jax.Array) -> Combs:
+    ratios = spectra.power / spectra.floor
+    depths = jnp.sqrt(lines.line_power(spectra.power, spectra.floor, _LINE_WIDTH) / envelope.WINDOW_BINS)
+    first = candidates(spectra, bearing)
+    spacing = sideband_spacing(spectra, bearing)[:, None]
+
+    def line(number: int) -> tuple[jax.Array, jax.Array]:
+        """A pair of sidebands is never deeper than its centre, so it stands in for one that is hidden."""
+        position = jnp.stack([number * first + side * spacing for side in (0, -1, 1)])
+        ratio, depth = lines.read(ratios, position), lines.read(depths, position)
+        pair = ratio[1:].min(0)
+        hidden = (ratio[0] < CLEAR) & (pair >= CLEAR)
+        return jnp.where(hidden, pair, ratio[0]), jnp.where(hidden, depth[1:].min(0), depth[0])
+
+    # The first line is needed because the parts share higher ones: often 3 x outer is near 2 x inner.
+    first_ratio, first_depth = line(1)
+    lone = jnp.where(first_ratio >= CLEAR, first_depth, 0)
+    comb = jnp.zeros_like(lone)
+    for ratio, depth in map(line, (2, 3)):
+        clear = (ratio >= FAINT) & (ratio + first_ratio >= 2.5 * CLEAR)
+        comb = jnp.maximum(comb, jnp.where(clear, jnp.minimum(lone, 2 * depth), 0))
+
+    # A damaged ball gives the first few cage harmonics too. Only a sharp impact gives most of a dozen.
+    position = first[3, :, None] * jnp.arange(1, _CAGE_HARMONICS + 1)[None]
+    clear = lines.read(ratios, position) >= FAINT
+    cage = jnp.mean(lines.read(depths, position) * clear, axis=1)
+    comb = comb.at[3].set(jnp.where(clear.sum(1) >= 0.75 * _CAGE_HARMONICS, cage, 0))
+
+    # Of the combs that are about the deepest, the one on the peaks of the lines.
+    peaks = sum(jnp.sqrt(lines.read(spectra.power, number * first)) for number in (1, 2, 3))
+    best = jnp.where(comb >= 0.8 * comb.max(1, keepdims=True), peaks, -1).argmax(1)
+    return Combs(comb.max(1), jnp.take_along_axis(first, best, axis=1), lone.max(1))
