@@ -72,7 +72,7 @@ class Comparison:
         if self.ties == self.units and self.difference == 0:
             return f"identical on every {self.unit}"
         if self.underpowered:
-            return f"{self.outcome} (too few {self.unit}s to show one)"
+            return f"too few {self.unit}s to show a difference"
         return self.outcome
 
 
