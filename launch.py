@@ -1,13 +1,13 @@
 """Run an experiment: python launch.py --config=configs/dyncw.py [--workdir=DIR] [--config.KEY=VALUE ...]"""
 
-from absl import app, flags
+from absl import app, flags, logging
 
 from bearingjax.cli.main import main
 
 
 def _keep_flags(argv: list[str]) -> list[str]:
     # The flags are those of `bearingjax run`, which also reports their errors.
-    flags.FLAGS.mark_as_parsed()
+    flags.FLAGS([argv[0], f"--verbosity={logging.WARNING}"])
     return ["run", *argv[1:]]
 
 

@@ -1,0 +1,146 @@
+"""Experiment configs: from a file and command-line flags to a grid of scenarios x methods."""
+
+import ast
+import dataclasses
+import importlib.util
+import itertools
+import runpy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from bearingjax.errors import InputError, unknown
+from bearingjax.settings import DEFAULTS, Resources, Settings, changed, checked, flatten
+
+_GRID_DEFAULTS: dict[str, Any] = {
+    "name": "experiment",
+    "seeds": 10,
+    "methods": ("none",),  # each the name of a recipe, or else of an imbalance method
+    "baselines": (),  # the methods that the others are compared with; empty compares all pairs
+    "recipes": (),  # dicts of a `name` and the settings that make that method
+    "scenarios": (),  # dicts of a `name` and the settings that make that scenario
+    "grid": (),  # pairs of a key and its values; every combination runs in every scenario
+    "resources": dataclasses.asdict(Resources()),
+}
+_ALL_DEFAULTS = flatten(_GRID_DEFAULTS) | DEFAULTS
+_SHARED_BY_METHODS = ("data.", "split.", "scarcity.", "test.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Scenario:
+    name: str
+    axes: dict[str, Any]
+    methods: dict[str, Settings]
+
+
+def default_config() -> ConfigDict:
+    """Every key with its default. It is locked, so a mistyped key is an error."""
+    return ConfigDict(_GRID_DEFAULTS | dataclasses.asdict(Settings())).lock()
+
+
+def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
+    """The config of a file with a `get_config()`, or a bundled one by name, with dotted keys overridden."""
+    path = _locate(str(source))
+    try:
+        config = runpy.run_path(str(path))["get_config"]()
+        flat = _checked_values(config)
+    except InputError:
+        raise
+    except Exception as error:  # The file is the user's own program, and may fail in any way.
+        raise InputError(f"config {path} failed: {type(error).__name__}: {error}") from error
+    for key, value in (overrides or {}).items():
+        if key not in flat:
+            raise unknown("config key", key, flat)
+        config.update_from_flattened_dict({key: checked(key, _parsed(value, flat[key]), _ALL_DEFAULTS[key])})
+    for key in (overrides or {}).keys() & DEFAULTS:
+        reached = [
+            flatten(dataclasses.asdict(s))[key] for one in scenarios(config) for s in one.methods.values()
+        ]
+        if key in dict(config.grid) or flatten(config.to_dict())[key] not in reached:
+            raise InputError(
+                f"--config.{key} would have no effect: the grid, scenarios or methods of {path} set it"
+            )
+    return config
+
+
+def _locate(source: str) -> Path:
+    if Path(source).is_file():
+        return Path(source)
+    spec = importlib.util.find_spec("bearingjax.configs")
+    assert spec is not None and spec.origin is not None
+    bundled = {path.stem: path for path in sorted(Path(spec.origin).parent.glob("[a-z]*.py"))}
+    if source not in bundled:
+        raise InputError(f"no config file {source}, and no such bundled config: {', '.join(bundled)}")
+    return bundled[source]
+
+
+def _parsed(value: Any, current: Any) -> Any:
+    """Text from the command line, as a Python value."""
+    if not isinstance(value, str) or isinstance(current, str):
+        return value
+    try:
+        parsed = ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
+    except (ValueError, SyntaxError):
+        parsed = value
+    if isinstance(current, tuple) and not isinstance(parsed, tuple | list):
+        return tuple(word.strip(" '\"") for word in value.strip("()[]").split(",") if word.strip())
+    return parsed
+
+
+def _checked_values(config: ConfigDict) -> dict[str, Any]:
+    flat = flatten(config.to_dict())
+    for key in flat.keys() - _ALL_DEFAULTS:
+        raise unknown("config key", key, _ALL_DEFAULTS)
+    return {key: checked(key, flat.get(key, default), default) for key, default in _ALL_DEFAULTS.items()}
+
+
+def resources(config: ConfigDict) -> Resources:
+    return Resources(**config.resources.to_dict())
+
+
+def scenarios(config: ConfigDict) -> list[Scenario]:
+    """Each scenario at each point of the grid, with the full settings of each method in it."""
+    flat = _checked_values(config)
+    base = changed(Settings(), {key: flat[key] for key in DEFAULTS})
+    recipes = _by_name("recipes", flat["recipes"])
+    methods = {name: recipes.get(name, {"imbalance.method": name}) for name in flat["methods"]}
+    if not methods:
+        raise InputError("config key methods is empty")
+    for name, changes in methods.items():
+        if shared := [key for key in changes if key.startswith(_SHARED_BY_METHODS)]:
+            raise InputError(f"recipe {name!r} sets {shared[0]}, which methods must share to be compared")
+    found = []
+    named = _by_name("scenarios", flat["scenarios"]) or {"": {}}
+    for (name, changes), point in itertools.product(named.items(), _grid_points(flat["grid"])):
+        words = [name, *(f"{key.rpartition('.')[2]}={_short(value)}" for key, value in point.items())]
+        settings = changed(base, changes | point)
+        by_method = {method: changed(settings, recipe) for method, recipe in methods.items()}
+        found.append(Scenario(",".join(filter(None, words)) or "base", changes | point, by_method))
+    if len({scenario.name for scenario in found}) < len(found):
+        raise InputError("config key grid lists a value twice")
+    return found
+
+
+def _short(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _by_name(key: str, entries: tuple[Any, ...]) -> dict[str, dict[str, Any]]:
+    if not all(isinstance(entry, Mapping) and isinstance(entry.get("name"), str) for entry in entries):
+        raise InputError(f"config key {key} takes dicts that each have a name")
+    table = {entry["name"]: {k: v for k, v in entry.items() if k != "name"} for entry in entries}
+    if len(table) < len(entries):
+        raise InputError(f"config key {key} uses a name twice")
+    return table
+
+
+def _grid_points(grid: tuple[Any, ...]) -> list[dict[str, Any]]:
+    sequences = tuple | list
+    if not all(
+        isinstance(a, sequences) and len(a) == 2 and isinstance(a[1], sequences) and a[1] for a in grid
+    ):
+        raise InputError('config key grid takes pairs of a key and its values: (("train.epochs", (10, 50)),)')
+    axes = dict(grid)
+    return [dict(zip(axes, values)) for values in itertools.product(*axes.values())]

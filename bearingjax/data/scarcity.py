@@ -1,0 +1,77 @@
+"""Scarcity as seconds of signal: a class with a twentieth of the data keeps a twentieth of its duration."""
+
+import fnmatch
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bearingjax.data.splits import Stretch
+from bearingjax.errors import InputError
+from bearingjax.records import Record, is_healthy, part_and_size
+from bearingjax.settings import Scarcity
+
+# Mildest, middle and worst, from Table 6 of Yan et al. (2025).
+_SINGLE_FAULT = [(0.20, 0.30), (0.10, 0.20), (0.05, 0.10)]
+_COMPOUND_FAULT = [(0.15, 0.20), (0.10, 0.15), (0.05, 0.10)]
+
+
+def severity_range(label: str, classes: Sequence[str]) -> tuple[float, float]:
+    """The range of a class's share, by the rank of its size among the faults of the same part."""
+    if is_healthy(label):
+        return 1.0, 1.0
+    part, size = part_and_size(label)
+    ranges = _COMPOUND_FAULT if "+" in part else _SINGLE_FAULT
+    if size is None:
+        return ranges[1]
+    sizes = sorted(other for name, other in map(part_and_size, classes) if name == part and other is not None)
+    if size == sizes[0]:
+        return ranges[0]
+    return ranges[2 if size == sizes[-1] and len(sizes) > 2 else 1]
+
+
+def class_shares(classes: Sequence[str], scarcity: Scarcity, seed: int) -> dict[str, float]:
+    rng = np.random.default_rng([seed, 1])
+    shares = dict.fromkeys(classes, 1.0)
+    if scarcity.by_severity:
+        shares = {label: rng.uniform(*severity_range(label, classes)) for label in classes}
+    if scarcity.ratio > 1 and not scarcity.classes:
+        raise InputError("scarcity.ratio needs scarcity.classes, the pattern of the classes to thin")
+    shares |= dict.fromkeys(_matching(classes, scarcity.classes), 1 / scarcity.ratio)
+    return shares | dict.fromkeys(_matching(classes, scarcity.missing), 0.0)
+
+
+def _matching(classes: Sequence[str], patterns: str) -> list[str]:
+    found = []
+    for pattern in filter(None, map(str.strip, patterns.split(","))):
+        matches = [label for label in classes if fnmatch.fnmatchcase(label.lower(), pattern.lower())]
+        if not matches:
+            raise InputError(f"the scarcity pattern {pattern!r} matches no class of: {', '.join(classes)}")
+        found += matches
+    return found
+
+
+def thin(
+    records: Sequence[Record],
+    stretches: Sequence[Stretch],
+    shares: Mapping[str, float],
+    window: int,
+    seed: int,
+) -> list[Stretch]:
+    """Keep each class's share, in unbroken stretches of at least `window` points from as many as that allows."""
+    rng = np.random.default_rng([seed, 2])
+    kept = []
+    for label, share in shares.items():
+        own = [stretch for stretch in stretches if records[stretch.record].label == label]
+        if share in (0, 1) or not own:
+            kept += own if share else []
+            continue
+        target = share * sum(stretch.points for stretch in own)
+        count = int(np.clip(target // window, 1, len(own)))
+        chosen = [own[i] for i in sorted(rng.choice(len(own), count, replace=False))]
+        spare = np.array([stretch.points - window for stretch in chosen])
+        fraction = np.clip((target - count * window) / max(spare.sum(), 1), 0, 1)
+        for stretch, extra in zip(chosen, spare):
+            points = window + int(fraction * extra)
+            start = stretch.start + int(rng.integers(stretch.points - points + 1))
+            kept.append(Stretch(stretch.record, start, start + points))
+    return kept

@@ -1,0 +1,78 @@
+"""Windows of a pool: one flat array on the device, holding every recording's points or feature rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+Array = jax.Array | np.ndarray
+
+
+class Lane(NamedTuple):
+    """`count` windows of one class, which start at `start` in the pool and `stride` apart."""
+
+    label: int
+    start: int
+    count: int
+    stride: int
+
+    def starts(self) -> np.ndarray:
+        return self.start + self.stride * np.arange(self.count)
+
+
+class Table(NamedTuple):
+    """Lanes as arrays, sorted by class. `mass` is a lane's share of its class."""
+
+    label: Array
+    start: Array
+    count: Array
+    stride: Array
+    mass: Array
+
+
+def window_counts(lanes: Sequence[Lane], classes: int) -> np.ndarray:
+    return np.bincount([lane.label for lane in lanes], [lane.count for lane in lanes], classes).astype(int)
+
+
+def make_table(lanes: Sequence[Lane], amounts: Sequence[float], rows: int) -> Table:
+    """A table padded to `rows`, in which each lane is drawn in proportion to its amount of signal."""
+    columns = np.zeros((4, rows), np.int32)
+    columns[:, : len(lanes)] = np.array(lanes).T
+    mass = np.zeros(rows, np.float32)
+    labels = columns[0, : len(lanes)]
+    mass[: len(lanes)] = np.asarray(amounts) / np.bincount(labels, amounts)[labels]
+    return Table(columns[0], columns[1], columns[2], columns[3], mass)
+
+
+def draw(
+    key: jax.Array, table: Table, class_shares: Array, shape: tuple[int, ...]
+) -> tuple[Table, jax.Array]:
+    """Random windows: the lane of each, and how far along it the window lies, in [0, 1)."""
+    choice, place = jax.random.uniform(key, (2, *shape))
+    cumulative = jnp.cumsum(table.mass * jnp.asarray(class_shares)[table.label])
+    # Comparing with every lane beats a search loop, at the sizes that tables have.
+    method = "compare_all" if len(cumulative) <= 256 else "scan_unrolled"
+    rows = jnp.searchsorted(cumulative, choice * cumulative[-1], side="right", method=method)
+    rows = jnp.minimum(rows, jnp.sum(table.count > 0) - 1)
+    return jax.tree.map(lambda column: jnp.asarray(column)[rows], table), place
+
+
+def start_of(lanes: Table, place: jax.Array) -> jax.Array:
+    return lanes.start + lanes.stride * jnp.minimum((place * lanes.count).astype(jnp.int32), lanes.count - 1)
+
+
+def cut(pool: jax.Array, starts: Array, size: int) -> jax.Array:
+    return jax.vmap(lambda start: jax.lax.dynamic_slice(pool, (start,), (size,)))(starts)
+
+
+def standardize(windows: jax.Array) -> jax.Array:
+    """Zero mean and unit deviation in each window, so that no model can lean on gain or offset."""
+    centred = windows - windows.mean(axis=-1, keepdims=True)
+    return centred * jax.lax.rsqrt(jnp.square(centred).mean(axis=-1, keepdims=True) + 1e-20)
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """Indices of at most `most` of `count` things, evenly spread."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

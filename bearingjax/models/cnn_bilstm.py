@@ -1,0 +1,19 @@
+"""The CNN-BiLSTM of Yan et al. (2025), reconstructed: the paper does not list its layers."""
+
+import flax.linen as nn
+import jax
+
+from bearingjax.models.layers import BatchNorm, Conv, WideConv, max_pool
+from bearingjax.models.lstm import MeanBiLstm
+
+
+class CnnBiLstm(nn.Module):
+    classes: int
+
+    @nn.compact
+    def __call__(self, windows: jax.Array, train: bool) -> jax.Array:
+        x = WideConv(16, kernel_size=64, stride=8)(windows)
+        x = nn.relu(max_pool(BatchNorm()(x, train)))
+        for features in (32, 64, 64):
+            x = nn.relu(max_pool(BatchNorm()(Conv(features, (3,))(x), train)))
+        return nn.Dense(self.classes, dtype=x.dtype)(MeanBiLstm(64)(x))

@@ -1,0 +1,49 @@
+"""The SE-ResNet of Wang et al. (2023), Table 1, and the plain CNN that the paper sets beside it."""
+
+import flax.linen as nn
+import jax
+
+from bearingjax.models.layers import BatchNorm, Conv, max_pool
+
+SIDE = 28
+
+
+class SqueezeExcite(nn.Module):
+    """Channel attention (Hu et al. 2020)."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array) -> jax.Array:
+        squeezed = x.mean(axis=(1, 2)).T
+        hidden = nn.relu(nn.Dense(len(x) // 4, dtype=x.dtype)(squeezed))
+        return x * nn.sigmoid(nn.Dense(len(x), dtype=x.dtype)(hidden)).T[:, None, None]
+
+
+class Bottleneck(nn.Module):
+    """A residual block that doubles the channels."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array, train: bool) -> jax.Array:
+        y = nn.relu(BatchNorm()(Conv(len(x), (1, 1))(x), train))
+        y = nn.relu(BatchNorm()(Conv(2 * len(x), (3, 3))(y), train))
+        y = BatchNorm()(Conv(2 * len(x), (1, 1))(y), train)
+        return nn.relu(y + Conv(2 * len(x), (1, 1))(x))
+
+
+class SeResNet(nn.Module):
+    """Reads 784 points as a 28 x 28 image. `plain` leaves out the residual and attention blocks."""
+
+    classes: int
+    plain: bool = False
+
+    @nn.compact
+    def __call__(self, windows: jax.Array, train: bool) -> jax.Array:
+        x = windows.T.reshape(1, SIDE, SIDE, -1)
+        for features in (8, 16):
+            x = nn.relu(max_pool(BatchNorm()(Conv(features, (3, 3))(x), train)))
+            if not self.plain:
+                x = Bottleneck()(SqueezeExcite()(x), train)
+        x = nn.relu(BatchNorm()(Conv(32, (3, 3))(x), train))
+        if not self.plain:
+            x = SqueezeExcite()(x)
+        x = nn.relu(nn.Dense(100, dtype=x.dtype)(x.reshape(-1, len(windows)).T))
+        return nn.Dense(self.classes, dtype=x.dtype)(nn.Dropout(0.1, deterministic=not train)(x))

@@ -1,0 +1,158 @@
+"""One run: its split, its windows, and the data that tells the step what to do."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+from bearingjax.data import scarcity, splits, windows
+from bearingjax.data.splits import Stretch, Stretches
+from bearingjax.data.windows import Lane
+from bearingjax.errors import InputError, lookup
+from bearingjax.imbalance.losses import LossShape
+from bearingjax.imbalance.methods import METHODS, Method
+from bearingjax.models.registry import MODELS
+from bearingjax.settings import Augment, Settings, as_flat
+from bearingjax.training.corpus import Corpus
+from bearingjax.training.step import Plan, Program
+
+
+class Windows(NamedTuple):
+    starts: np.ndarray
+    labels: np.ndarray
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Run:
+    settings: Settings
+    corpus: Corpus
+    seed: int
+    held_out: frozenset[int]
+    reach: int  # the shortest stretch; the methods of a scenario share it, and so share their splits
+
+    @functools.cached_property
+    def name(self) -> str:
+        """Equal for runs that train alike. Settings at their defaults stay out, so new ones change no name."""
+        defaults = as_flat(Settings())
+        own = {
+            k: v for k, v in as_flat(self.settings).items() if v != defaults[k] and not k.startswith("test.")
+        }
+        return digest(own, self.seed, sorted(self.held_out), self.reach)
+
+    @property
+    def method(self) -> Method:
+        return lookup("method", self.settings.imbalance.method, METHODS)
+
+    @property
+    def rounds(self) -> int:
+        return -(-self.settings.train.epochs // self.settings.train.validate_every)
+
+    @functools.cached_property
+    def program(self) -> Program:
+        train, sampling = self.settings.train, self.corpus.sampling
+        used = tuple(
+            name for name, off in vars(Augment()).items() if getattr(self.settings.augment, name) != off
+        )
+        if used and sampling.kind != "waveform":
+            raise InputError(
+                f"augment.{used[0]} changes waveforms, and cannot act on input.kind {sampling.kind}"
+            )
+        model = MODELS[self.settings.model].build(len(self.corpus.classes))
+        steps = train.steps_per_epoch * train.validate_every
+        return Program(model, sampling.shape, train.batch_size, steps, train.dtype, used)
+
+    @functools.cached_property
+    def _before_scarcity(self) -> Stretches:
+        return splits.split_records(
+            self.corpus.records, self.settings.split, self.held_out, self.reach, self.seed
+        )
+
+    @functools.cached_property
+    def stretches(self) -> Stretches:
+        records, whole = self.corpus.records, self._before_scarcity
+        shares = scarcity.class_shares(self.corpus.classes, self.settings.scarcity, self.seed)
+        validation = [stretch for stretch in whole.validation if shares[records[stretch.record].label]]
+        return Stretches(
+            scarcity.thin(records, whole.train, shares, self.reach, self.seed), validation, whole.test
+        )
+
+    def _seconds(self, stretches: list[Stretch]) -> np.ndarray:
+        labels = [lane.label for lane in self.lanes(stretches)]
+        points = np.bincount(labels, [stretch.points for stretch in stretches], len(self.corpus.classes))
+        return points / self.corpus.sampling.rate
+
+    @property
+    def train_seconds(self) -> np.ndarray:
+        return self._seconds(self.stretches.train)
+
+    @property
+    def train_share(self) -> np.ndarray:
+        return self.train_seconds / self._seconds(self._before_scarcity.train)
+
+    def lanes(self, stretches: list[Stretch], fresh: bool = False) -> list[Lane]:
+        return [self.corpus.lane(stretch, fresh) for stretch in stretches]
+
+    @functools.cached_property
+    def real_counts(self) -> np.ndarray:
+        counts = windows.window_counts(self.lanes(self.stretches.train), len(self.corpus.classes))
+        if not counts.all() and not (self.method.simulates and counts.any()):
+            raise InputError(
+                f"class {self.corpus.classes[counts.argmin()]!r} has no training signal; "
+                "of the methods, only simulated_faults can fill an empty class"
+            )
+        return counts
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The windows of each class, once the method has filled them."""
+        return (
+            np.full_like(self.real_counts, self.real_counts.max()) if self.method.fills else self.real_counts
+        )
+
+    def windows(self, stretches: list[Stretch], most: int | None = None) -> Windows:
+        """Separate windows, thinned evenly to at most `most` of each class."""
+        lanes = self.lanes(stretches)
+        starts = np.concatenate([lane.starts() for lane in lanes])
+        labels = np.repeat([lane.label for lane in lanes], [lane.count for lane in lanes])
+        by_class = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        kept = np.concatenate([own[windows.evenly(len(own), most or len(own))] for own in by_class])
+        return Windows(starts[kept], labels[kept])
+
+    @functools.cached_property
+    def validation(self) -> Windows:
+        return self.windows(self.stretches.validation, self.settings.train.validation_windows)
+
+    def plan(self, rows: int, made: list[Lane]) -> Plan:
+        """With a table of `rows`, and lanes of the windows that the method has `made`."""
+        method, train, counts = self.method, self.settings.train, self.counts
+        amounts = [lane.count for lane in self.lanes(self.stretches.train)]
+        amounts += [counts[lane.label] - self.real_counts[lane.label] for lane in made]
+        table = windows.make_table(self.lanes(self.stretches.train, method.sampled) + made, amounts, rows)
+        strengths = vars(self.settings.augment) | {"speed": self._speed_spread()}
+        return Plan(
+            seed=np.asarray(self.seed, np.int32),
+            table=table,
+            counts=_single(counts),
+            sampled=np.asarray(method.sampled),
+            loss=LossShape(*map(_single, (method.offsets(counts), method.margins(counts), method.gamma))),
+            learning_rate=_single(train.learning_rate),
+            weight_decay=_single(train.weight_decay),
+            total_steps=_single(self.rounds * self.program.steps),
+            strengths={name: _single(strengths[name]) for name in self.program.augmentations},
+        )
+
+    def _speed_spread(self) -> float:
+        """Far enough for the slowest and the fastest training speeds to meet."""
+        speeds = [rpm for s in self.stretches.train if (rpm := self.corpus.records[s.record].rpm)]
+        return min((max(speeds) / min(speeds)) ** 0.5, 1.5) if speeds else 1.0
+
+
+def _single(value: object) -> np.ndarray:
+    return np.asarray(value, np.float32)
