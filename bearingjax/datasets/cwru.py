@@ -49,9 +49,10 @@ def _find(folder: Path, entries: list[dict[str, str]]) -> list[Path]:
             by_number.setdefault(int(match[1]), file)
     missing = [entry["number"] for entry in entries if int(entry["number"]) not in by_number]
     if missing:
+        listing = ", ".join(f"{number}.mat" for number in missing)
         raise InputError(
-            f"{folder} lacks {len(missing)} of the {len(entries)} CWRU files: "
-            f"{', '.join(f'{number}.mat' for number in missing)}; fetch them like {URL.format(number=missing[0])}"
+            f"{folder} lacks {len(missing)} of the {len(entries)} CWRU files: {listing}; "
+            f"fetch them like {URL.format(number=missing[0])}"
         )
     return [by_number[int(entry["number"])] for entry in entries]
 

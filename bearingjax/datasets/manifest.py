@@ -8,6 +8,7 @@ import math
 import re
 import statistics
 import sys
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -107,14 +108,14 @@ def _table_rows(path: Path) -> dict[str, Row]:
     with reading(path):
         if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
             raise InputError("save the spreadsheet as CSV")
-        lines = read_text(path).splitlines()
+        lines = read_text(path).splitlines(keepends=True)
         start, separator = _find_titles(lines)
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
         titles = next(reader)
         columns = _columns(path, titles)
-        table = {start + reader.line_num: [cell.strip() for cell in cells] for cells in reader}
+        table = [(start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     rows = {}
-    for line, cells in table.items():
+    for line, cells in table:
         if not any(cells) or cells[0].startswith("# ") or cells == [title.strip() for title in titles]:
             continue
         with _at(place := f"{path}, line {line}"):
@@ -173,7 +174,8 @@ def _columns(path: Path, titles: list[str]) -> list[str | None]:
 def _unify_spelling(rows: list[Row], column: str) -> None:
     """Names that differ only in case or spaces take the commonest spelling among them."""
     spellings: dict[str, list[str]] = {}
-    keys = ["".join(row[column].casefold().split()) for row in rows]
+    plain = (unicodedata.normalize("NFKC", row[column]).casefold().rstrip(".") for row in rows)
+    keys = ["".join(filter(str.isprintable, name)).replace(" ", "") for name in plain]
     for key, row in zip(keys, rows):
         spellings.setdefault(key, []).append(" ".join(row[column].split()))
     usual = {key: statistics.mode(variants) for key, variants in spellings.items()}

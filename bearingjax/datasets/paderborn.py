@@ -30,7 +30,7 @@ _SKIPPED = {
 
 
 def load(path: str, task: str) -> list[Record]:
-    """The records of `task`, from a folder of MATLAB files or RAR archives, or downloaded if `path` is empty."""
+    """The records of `task`, from a folder of MATLAB or RAR files, or downloaded if `path` is empty."""
     task = task or "nine"
     if task not in _TASKS:
         raise unknown("Paderborn task", task, _TASKS)

@@ -1,20 +1,23 @@
 """Prepared data sets, kept by TensorFlow Datasets without TensorFlow."""
 
-import contextlib
+import io
 import json
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
+import tqdm
 
 from bearingjax import runtime
 from bearingjax.bearings import Bearing
 from bearingjax.datasets.fetch import fingerprint
+from bearingjax.errors import InputError
 from bearingjax.records import Record
 
 _FACTS = ("rate", "label", "rpm", "bearing", "specimen", "condition", "name")
@@ -46,19 +49,34 @@ class Recordings(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             yield position, {"position": position, "signal": record.signal, "facts": facts}
 
 
-def prepared(name: str, sources: Iterable[Path], generate: Callable[[], Iterable[Record]]) -> list[Record]:
+def prepared(name: str, sources: Collection[Path], generate: Callable[[], Iterable[Record]]) -> list[Record]:
     """What `generate` yields, which is run again only when `name` or one of its source files changes."""
     folder = runtime.cache_dir() / "prepared" / f"{name}-{fingerprint(sources)}"
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(f"{folder}.lock"), contextlib.redirect_stdout(sys.stderr):
+    terminal = sys.stderr
+
+    def with_progress() -> Iterable[Record]:
+        return tqdm.tqdm(
+            generate(), f"preparing {name}", len(sources), leave=False, file=terminal, disable=None
+        )
+
+    # TFDS's own messages and bars would bury a one-line error.
+    chatter = io.StringIO()
+    with filelock.FileLock(f"{folder}.lock"), redirect_stdout(chatter), redirect_stderr(chatter):
         try:
-            builder = Recordings(generate, folder)
-            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
-            examples = sorted(builder.as_data_source(split="train"), key=lambda example: example["position"])
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
+            examples = _examples(with_progress, folder)
+        except InputError:
             raise
+        except (OSError, ValueError):  # the prepared copy is damaged
+            shutil.rmtree(folder, ignore_errors=True)
+            examples = _examples(with_progress, folder)
     return [_record(example) for example in examples]
+
+
+def _examples(generate: Callable[[], Iterable[Record]], folder: Path) -> list[dict[str, Any]]:
+    builder = Recordings(generate, folder)
+    builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+    return sorted(builder.as_data_source(split="train"), key=lambda example: example["position"])
 
 
 def _record(example: dict[str, Any]) -> Record:

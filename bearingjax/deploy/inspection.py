@@ -38,14 +38,16 @@ def describe(signal: Signal) -> dict[str, Any]:
 
 
 def _clipped(blocks: list[np.ndarray], low: float, high: float) -> int:
-    """How many samples pile up at an extreme: more of them in its last 0.2% than in the 2% before."""
+    """How many samples lie at a limit of the sensor or converter."""
     clipped, span = 0, high - low
     for extreme in (low, high):
-        at = near = 0
-        for block in blocks:
-            distance = np.abs(block - np.float32(extreme))
-            at += int(np.count_nonzero(distance <= 0.002 * span))
-            near += int(np.count_nonzero(distance <= 0.022 * span))
-        if at >= 5 and at > near - at:
+        distances = (np.abs(block - np.float32(extreme)) for block in blocks)
+        levels, counts = np.unique(
+            np.concatenate([d[d <= 0.1 * span] for d in distances]), return_counts=True
+        )
+        at, near = (counts[levels <= share * span].sum() for share in (0.002, 0.022))
+        recurs = counts[0] > counts[1:11].max(initial=1)  # more often than the values just inside it
+        is_blurred = 5 <= at < near  # by noise after the limit
+        if at > near - at and (recurs or is_blurred):
             clipped += at
-    return clipped
+    return int(clipped)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bearingjax.errors import InputError
-from bearingjax.io.channel import Channel
+from bearingjax.io.channel import Channel, Rates
 from bearingjax.io.columns import MAX_CHANNELS, Column, matrix_columns, table_channels
 from bearingjax.io.rates import stated_rates
 
@@ -38,24 +38,19 @@ def array_channels(arrays: Mapping[str, np.ndarray]) -> list[Channel]:
             f"(found: {held.strip() or 'no numeric array'})"
         )
     scalars = {name: array.item() for name, array in arrays.items() if array.size == 1}
-    found = []
-    for length, columns in tables.items():
-        for channel in table_channels(columns, {}):
-            unlikely = channel.unlikely or length < _FEW_VALUES
-            found.append(dataclasses.replace(_with_rates(channel, scalars), unlikely=unlikely))
-    return found
+    return [
+        dataclasses.replace(
+            channel.with_rates(_nearest_rates(channel.name, scalars)),
+            unlikely=channel.unlikely or length < _FEW_VALUES,
+        )
+        for length, columns in tables.items()
+        for channel in table_channels(columns, {})
+    ]
 
 
-def _with_rates(channel: Channel, scalars: Mapping[str, object]) -> Channel:
-    """Adds the rate that is stored nearest to the channel: in its own struct, or else further out."""
-    scope, stated = channel.name, {}
-    while scope and not stated:
-        scope = scope.rpartition(".")[0]
-        inside = (name for name in scalars if not scope or name.startswith(f"{scope}."))
-        stated = stated_rates(f"{name.rpartition('.')[2]}={scalars[name]}" for name in inside)
-
-    def load() -> tuple[np.ndarray, dict[str, float]]:
-        values, rates = channel.load()
-        return values, stated | rates
-
-    return dataclasses.replace(channel, load=load)
+def _nearest_rates(name: str, scalars: Mapping[str, object]) -> Rates:
+    """The rate that is stored in the channel's own struct, or else further out."""
+    scope = name.rpartition(".")[0]
+    inside = (key for key in scalars if not scope or key.startswith(f"{scope}."))
+    stated = stated_rates(f"{key.rpartition('.')[2]}={scalars[key]}" for key in inside)
+    return stated if stated or not scope else _nearest_rates(scope, scalars)

@@ -23,6 +23,13 @@ class Channel:
     unit: str = ""
     unlikely: bool = False  # flat, or a few values beside long channels
 
+    def with_rates(self, stated: Rates) -> "Channel":
+        def load() -> tuple[np.ndarray, Rates]:
+            values, rates = self.load()
+            return values, stated | rates
+
+        return dataclasses.replace(self, load=load)
+
 
 def check_length(samples: int) -> None:
     if samples > MAX_SAMPLES:

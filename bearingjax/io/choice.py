@@ -22,10 +22,11 @@ def choose(channels: Sequence[Channel], wanted: str | int | None) -> Channel:
 
 
 def _likely(channels: Sequence[Channel]) -> list[Channel]:
-    likely = [c for c in channels if not names.means_other_quantity(c.name)] or list(channels)
-    likely = [c for c in likely if not c.unlikely or _is_vibration(c)] or likely
-    # One telling name does not outvote a channel whose name says nothing.
-    return likely
+    """Channels are only ruled out: a telling name does not outvote one that says nothing."""
+    likely = [
+        c for c in channels if _is_vibration(c) or not (c.unlikely or names.means_other_quantity(c.name))
+    ]
+    return likely or list(channels)
 
 
 def _is_vibration(channel: Channel) -> bool:

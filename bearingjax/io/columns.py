@@ -48,7 +48,7 @@ def table_channels(
     columns = _join_clock(columns)
     axes = [column for column in columns if _is_axis(column)]
     signals = [column for column in columns if column not in axes]
-    flat = [column for column in signals if len(column.glance) and not np.ptp(column.glance)]
+    flat = [column for column in signals if len(column.glance) and _is_flat(column)]
     stated = stated | rates.stated_rates(f"{column.name}={column.glance[0]}" for column in flat)
 
     def load(column: Column) -> tuple[np.ndarray, Rates]:
@@ -82,13 +82,20 @@ def _checked(column: Column, rows: np.ndarray | None, place: Callable[[int], str
     return values
 
 
+def _is_flat(column: Column) -> bool:
+    return not np.ptp(column.glance) and np.nanmin(column.values) == np.nanmax(column.values)
+
+
 def _is_axis(column: Column) -> bool:
-    if column.is_clock or names.means_time(column.name):
-        return True
-    values = column.glance
-    steps = np.diff(values)
-    # A few steps back are a damaged axis, to be reported. No vibration climbs this steadily.
-    return len(steps) > 2 and (steps < 0).mean() < 0.02 and (steps > 0).sum() > 2 * (steps < 0).sum() + 2
+    if column.is_clock or (names.means_time(column.name) and names.words(column.name)[0] != "t"):
+        return True  # T may be a temperature, so its values decide
+    if names.means_vibration(column.name):
+        return False
+    steps = np.diff(column.glance)
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    # No vibration climbs this steadily. A few steps back are a damaged axis, to be reported.
+    allowed = len(steps) / 50 if names.means_index(column.name) else min(3, len(steps) / 10)
+    return falls <= allowed and rises > 2 * falls + 2
 
 
 def _unit_seconds(axis: Column) -> float | None:

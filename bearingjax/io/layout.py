@@ -3,6 +3,7 @@
 import collections
 import csv
 import dataclasses
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -12,11 +13,16 @@ from bearingjax.io.rates import stated_rates
 
 TIME_OF_DAY = r"(\d{1,2}):(\d\d):(\d\d(?:[.,]\d+)?)"
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+\u2212]?\d+)?")
+# Meant as a number but not plain: (0.5), 0.5-, 1 234, 1,234.5, 0.5 g.
+_DECORATED = re.compile(
+    r"\(\d[\d.,]*\)|\d[\d.,]*-|-?\d{1,3}([ ,.']\d{3})+([.,]\d+)?|-?\d+([.,]\d+ ?| )[a-zA-Z%]\S{0,5}"
+)
 _FAILED_READING = re.compile(
     r"[-+]?(nan|inf(inity)?)|n/?a|null|none|err(or)?|over ?(flow|load|range)?|ovl?|missing|invalid|bad"
     r"|#\S+[!?]|#n/a|[-?*#]{1,4}|[-+<>]?[.,]?\d+[.,]\d\S*",
     re.IGNORECASE,
 )
+_SIGNAL_TITLE = re.compile(r"(vib|acc|signal|value|amplitude|ch)\w*( ?[(\[].*[)\]])?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|-?|m?g|m?v|volts?|n|nm|a|pa|rpm|hz|counts?|.?c|.*/.*", re.IGNORECASE)
 
 
@@ -31,19 +37,20 @@ class Layout:
 
 def split(line: str, separator: str | None) -> list[str]:
     """The cells of a line, without the empty ones at its end."""
-    cells = next(csv.reader([line.strip() if separator is None else line], **_dialect(separator)), [])
+    line = line if separator else line.strip()
+    cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True), [])
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
     return cells
 
 
-def _dialect(separator: str | None) -> dict:
-    return {"delimiter": separator or " ", "skipinitialspace": True}
-
-
 def is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or re.fullmatch(rf"[\d/.\-T ]*{TIME_OF_DAY}[\w:+\- ]{{0,7}}", cell))
+
+
+def _is_reading(cell: str) -> bool:
+    return is_value(cell) or bool(_DECORATED.fullmatch(cell))
 
 
 def find_layout(lines: Sequence[str]) -> Layout:
@@ -54,11 +61,13 @@ def find_layout(lines: Sequence[str]) -> Layout:
     rows = [split(line, separator) for line in body]
     width = collections.Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     rows = [row for row in rows if len(row) == width]
-    values = [i for i in range(width) if _mostly([is_value(row[i]) for row in rows])]
+    values = [i for i in range(width) if _mostly([_is_reading(row[i]) for row in rows])]
     empty = [i for i in range(width) if not any(row[i] for row in rows)]
 
     def is_whole(row: list[str]) -> bool:
-        return len(row) >= width and all(is_value(row[i]) for i in values) and not any(row[i] for i in empty)
+        return (
+            len(row) >= width and all(_is_reading(row[i]) for i in values) and not any(row[i] for i in empty)
+        )
 
     cells = [split(line, separator) for line in lines]
     whole = (i for i, row in enumerate(cells) if is_whole(row) and not _is_numbered_header(row))
@@ -66,10 +75,14 @@ def find_layout(lines: Sequence[str]) -> Layout:
     if first is None:
         raise InputError("it holds no rows of numbers")
     for above in reversed(range(first)):
-        if cells[above] and not _is_damaged_row(cells[: above + 1], values):
+        if lines[above].strip() == '""' or (cells[above] and _is_damaged_row(cells[: above + 1], values)):
+            first = above
+        elif cells[above]:
             break
-        first = above if cells[above] else first
-    return Layout(separator, width, values, first, list(lines[:first]))
+    # A channel that fails early is still a channel, or another would be taken in its place.
+    opening = cells[first : first + 100]
+    early = [i for i in range(width) if _mostly([i < len(row) and is_value(row[i]) for row in opening])]
+    return Layout(separator, width, sorted({*values, *early}), first, list(lines[:first]))
 
 
 def _mostly(flags: Sequence[bool]) -> bool:
@@ -95,9 +108,8 @@ def _has_decimal_commas(body: Sequence[str], lines: Sequence[str]) -> bool:
     if any(re.search(r",0\d|-0,|\de", line, re.IGNORECASE) for line in body):
         return True
     leads = [int(match[1]) for line in body if (match := re.match(r"\s*(\d+),", line))]
-    if len(leads) > 2 and _mostly([after > before for before, after in zip(leads[::2], leads[1::2])]):
-        if leads == sorted(leads):
-            return False
+    if len(leads) > 2 and all(after > before for before, after in itertools.pairwise(leads)):
+        return False  # an index
     titles = [line for line in lines if re.search(r"[a-zA-Z]", line)]
     if not titles:
         raise InputError(
@@ -121,12 +133,17 @@ def _is_damaged_row(rows: Sequence[list[str]], values: Sequence[int]) -> bool:
     if cells and all(_FAILED_READING.fullmatch(cell) or not cell for cell in cells):
         # A rule under the titles is no reading.
         return len(cells) == 1 or not all(set(cell) <= {"-"} for cell in cells)
-    if not any(map(is_value, cells)) or re.search(r"^[#%]( |$|[a-z])|[:=]$", row[0]):
+    if re.search(r"^[#%]( |$|[a-z])|[:=]( |$)|=", row[0]):
         return False
-    if len(row) > 1 + values[-1] and not is_value(row[0]):
-        return False  # a sentence with a number in it
-    # `Gain,10` is a setting if it ends a block of them.
     above = rows[-2] if len(rows) > 1 else []
+    if len(row) == len(above) == len(values) == 1 and _SIGNAL_TITLE.fullmatch(above[0]):
+        # Under the title of a single column, only a unit or a second title is no reading.
+        return not (_is_unit(row[0]) or _SIGNAL_TITLE.match(row[0]))
+    if len(row) == len(values) == 1 and re.fullmatch(r"\S* ?-?\d+[.,]\d{3,}\S*", row[0]):
+        return True
+    if not any(map(is_value, cells)) or (len(row) > 1 + values[-1] and not is_value(row[0])):
+        return False  # words, or a sentence with a number in it
+    # `Gain,10` is a setting if it ends a block of them.
     return not (re.match(r"[^\W\d]", row[0]) and any(map(is_value, above[1:])))
 
 
@@ -142,6 +159,7 @@ def titles(layout: Layout) -> list[tuple[str, str]]:
     """Each column's name and unit, from the last rows of the header."""
     lines = [line for line in layout.header if re.search(r"\w", line) and not stated_rates([line])]
     rows = [_title_cells(line, layout) for line in lines[-2:]]
+    rows = [[] if row and row[0].endswith((":", "=")) else row for row in rows]  # a setting, not titles
     heads = units = [""] * layout.width
     if rows and len(rows[-1]) >= layout.width:
         heads = rows[-1]

@@ -1,7 +1,7 @@
 """MATLAB 5 and 7.3 files."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,22 +17,22 @@ def variables(path: Path) -> dict[str, np.ndarray]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about objects, which hold no samples that can be read
         contents = pymatreader.read_mat(path)
-    return dict(
-        _flatten("", {name: contents[name] for name in sorted(contents) if not name.startswith("__")})
-    )
+    # Version 5 has a header and keeps the order of saving; 7.3 comes back in an order that varies.
+    in_order = list if "__header__" in contents else sorted
+    return dict(_flatten("", {name: contents[name] for name in contents if name[:2] != "__"}, in_order))
 
 
 def channels(path: Path) -> list[Channel]:
     return array_channels(variables(path))
 
 
-def _flatten(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+def _flatten(name: str, value: Any, in_order: Callable[..., list]) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(value, dict):
-        for field, inner in sorted(_by_name(value).items()):
-            yield from _flatten(f"{name}.{field}".lstrip("."), inner)
+        for field, inner in in_order(_by_name(value).items()):
+            yield from _flatten(f"{name}.{field}".lstrip("."), inner, in_order)
     elif isinstance(value, list):
         for number, inner in enumerate(value, 1):
-            yield from _flatten(f"{name}({number})", inner)
+            yield from _flatten(f"{name}({number})", inner, in_order)
     elif isinstance(value, np.ndarray | np.number | int | float) and np.asarray(value).dtype.kind in "fiu":
         yield name, np.asarray(value)
 

@@ -85,11 +85,13 @@ def even_step(times: np.ndarray, name: str, place: Callable[[int], str]) -> tupl
     steps = np.diff(times)
     if (steps < 0).any():
         raise InputError(f"{place(int(np.argmax(steps < 0)) + 1)}: {name} goes backwards")
-    # A clock coarser than the samples is exact only where it ticks.
-    ticks = np.flatnonzero(np.r_[steps.all(), steps > 0])
+    # A clock coarser than the samples is right in the middle of each run of equal times, except in the
+    # first and last, which are cut short.
+    edges = np.flatnonzero(np.r_[steps.all(), steps > 0, steps.all()])
+    ticks, middles = edges[:-1], (edges[:-1] + edges[1:]) / 2
     if len(ticks) < 2:
         return None
-    rows, elapsed = ticks - ticks[0], times[ticks] - times[ticks[0]]
+    rows, elapsed = middles - middles[0], times[ticks] - times[ticks[0]]
     offsets = elapsed * (rows[-1] / elapsed[-1]) - rows
     width = min(64, len(ticks) // 10 + 1)
     sums = np.cumsum(np.pad(offsets, width, mode="edge"))

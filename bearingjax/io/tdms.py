@@ -7,7 +7,7 @@ import nptdms
 from nptdms.log import log_manager
 
 from bearingjax.errors import InputError
-from bearingjax.io.channel import Channel
+from bearingjax.io.channel import Channel, Rates
 from bearingjax.io.columns import Column, table_channels, timestamp_column
 from bearingjax.io.rates import stated_rates
 
@@ -18,22 +18,24 @@ def channels(path: Path) -> list[Channel]:
         file = nptdms.TdmsFile.read(stream)
     if file.file_status.incomplete_final_segment:
         raise InputError("truncated: its last segment is incomplete")
+    if not file.groups():
+        raise InputError("it holds no channels; it may be truncated")
     found = []
     for group in file.groups():
         prefix = f"{group.name}/" if len(file.groups()) > 1 else ""
         members = [member for member in group.channels() if len(member) and member.dtype.kind in "fiuM"]
-        columns = {member: _column(prefix + member.name, member) for member in members}
-        for member, column in columns.items():
-            properties = {**file.properties, **group.properties, **member.properties}
-            if properties.get("wf_increment") == 1:  # LabVIEW's default, when no timing was wired
-                del properties["wf_increment"]
-            stated = stated_rates(
-                f"{name}={value}{' s' if name == 'wf_increment' else ''}"
-                for name, value in properties.items()
-            )
-            table = [other for other in columns.values() if len(other.values) == len(column.values)]
-            found += [channel for channel in table_channels(table, stated) if channel.name == column.name]
+        for length in dict.fromkeys(map(len, members)):
+            table = {prefix + member.name: member for member in members if len(member) == length}
+            for channel in table_channels([_column(*item) for item in table.items()], {}):
+                properties = {**file.properties, **group.properties, **table[channel.name].properties}
+                found.append(channel.with_rates(_rates(properties)))
     return found
+
+
+def _rates(properties: dict[str, object]) -> Rates:
+    step = properties.pop("wf_increment", 1)  # 1 is LabVIEW's default, when no timing was wired
+    lines = [f"{name}={value}" for name, value in properties.items()]
+    return stated_rates(lines if step == 1 else [*lines, f"wf_increment={step} s"])
 
 
 def _column(name: str, member: nptdms.TdmsChannel) -> Column:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from bearingjax.errors import InputError
 from bearingjax.io.channel import Channel
 from bearingjax.io.columns import MAX_CHANNELS, Column, past_midnight, table_channels
 from bearingjax.io.decoding import read_text
-from bearingjax.io.layout import TIME_OF_DAY, Layout, find_layout, is_footer, titles
+from bearingjax.io.layout import TIME_OF_DAY, Layout, find_layout, is_footer, split, titles
 from bearingjax.io.rates import stated_rates
 
 _HEAD_LINES = 3000
@@ -19,13 +20,13 @@ _SPARE_COLUMNS = 8  # for separators or comments after the last value
 
 
 def channels(path: Path) -> list[Channel]:
-    lines = re.sub(r"\r+\n?", "\n", read_text(path)).rstrip("\x1a\0").split("\n")
+    lines = re.split(r"\r*\n|\r", unicodedata.normalize("NFKC", read_text(path)).rstrip("\x1a\0"))
     layout = find_layout(lines[:_HEAD_LINES])
-    if len(layout.value_columns) > MAX_CHANNELS:
-        raise InputError(f"its rows hold {layout.width} values; save one sample a row, one channel a column")
     while is_footer(lines[-1], layout):
         lines.pop()
     rows = lines[layout.first_row :]
+    if len(layout.value_columns) > MAX_CHANNELS:
+        return table_channels(_row_columns(rows, layout), stated_rates(layout.header))
     numbers = np.arange(layout.first_row, len(lines)) + 1
     if len(rows) > 4 and not any(rows[1::2]):  # double spaced
         rows, numbers = rows[::2], numbers[::2]
@@ -33,6 +34,14 @@ def channels(path: Path) -> list[Channel]:
     heads = titles(layout)
     columns = [_column(*heads[i], table[i], numbers) for i in layout.value_columns]
     return table_channels(columns, stated_rates(layout.header), numbers)
+
+
+def _row_columns(rows: list[str], layout: Layout) -> list[Column]:
+    """For signals written one a line."""
+    table = [split(row, layout.separator) for row in rows[: MAX_CHANNELS + 1]]
+    if len(rows) > MAX_CHANNELS or len(set(map(len, table))) > 1:
+        raise InputError(f"it has {len(rows)} rows of about {layout.width} values; save one channel a column")
+    return [Column(f"row {i}", _to_numbers(pd.Series(row)).to_numpy()) for i, row in enumerate(table, 1)]
 
 
 def _parse(rows: list[str], layout: Layout, numbers: np.ndarray) -> pd.DataFrame:
@@ -43,7 +52,6 @@ def _parse(rows: list[str], layout: Layout, numbers: np.ndarray) -> pd.DataFrame
             io.BytesIO("\n".join(rows).encode()),
             sep=layout.separator or r"\s+",
             names=range(max(layout.width, separators) + _SPARE_COLUMNS),
-            usecols=None,
             index_col=False,
             # Marked numbers are looked at as text, since the mark may group thousands.
             dtype=str if has_commas or layout.separator == ";" else None,
