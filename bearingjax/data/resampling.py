@@ -20,11 +20,13 @@ def resample(signal: np.ndarray, rate: float, new_rate: float) -> np.ndarray:
     return centred if rate == new_rate else soxr.resample(centred, rate, new_rate)
 
 
-def at_working_rate(record: Record, rate: float) -> Record:
-    signal = resample(record.signal, record.rate, rate)
+def band_limited(signal: np.ndarray) -> np.ndarray:
     edge = len(PASS_BAND_TAPS) // 2
-    limited = np.convolve(signal, PASS_BAND_TAPS)[edge:-edge] if len(signal) else signal
-    return dataclasses.replace(record, signal=limited, rate=rate)
+    return np.convolve(signal, PASS_BAND_TAPS)[edge:-edge] if len(signal) else signal
+
+
+def at_working_rate(record: Record, rate: float) -> Record:
+    return dataclasses.replace(record, signal=band_limited(resample(record.signal, record.rate, rate)), rate=rate)
 
 
 def with_noise(record: Record, snr_db: float, rng: np.random.Generator) -> Record:

@@ -23,7 +23,7 @@ class Lane(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Lanes as arrays, sorted by class. `mass` is a lane's share of its class."""
+    """Lanes as arrays. `mass` is a lane's share of its class."""
 
     label: Array
     start: Array

@@ -10,6 +10,7 @@ from bearingjax.config import Scenario
 from bearingjax.data import splits
 from bearingjax.data.resampling import at_working_rate
 from bearingjax.errors import InputError
+from bearingjax.experiments.filling import healthy_stretches
 from bearingjax.records import Record
 from bearingjax.settings import Data
 from bearingjax.training.corpus import Corpus
@@ -94,7 +95,7 @@ def cells_of(scenarios: Sequence[Scenario], seeds: int, library: Library) -> lis
             for method, settings in scenario.methods.items():
                 runs = [Run(settings, corpora[method], seed, fold, reach) for fold in folds]
                 for run in runs:
-                    _ = run.program, run.counts
+                    _ = run.program, run.counts, run.method.simulates and healthy_stretches(run)
                 cells.append(Cell(scenario, method, seed, runs, library.hashes[describe(shared.data)]))
     return cells
 

@@ -15,7 +15,7 @@ from bearingjax import config as configs
 from bearingjax import runtime
 from bearingjax.datasets.sources import load_records
 from bearingjax.errors import InputError
-from bearingjax.experiments import evaluation, sweep
+from bearingjax.experiments import evaluation, exhibits, sweep
 from bearingjax.experiments import workdir as workdirs
 from bearingjax.experiments.grid import Library, cells_of
 from bearingjax.training import parallel
@@ -55,11 +55,11 @@ def run(
                 scenarios=names,
                 notes=list(notes),
             )
-        runs = [run for cell in cells for run in cell.runs]
-        sweep.train_missing(folder, runs, resources)
+        sweep.train_missing(folder, cells, resources)
         evaluation.evaluate_missing(folder, cells, resources)
         if not parallel.is_writer():
             return ""
+        exhibits.write_missing(folder, cells)
         if len(chosen) == len(scenarios):
             shutil.rmtree(folder / "checkpoints", ignore_errors=True)
         from bearingjax.analysis.publish import (

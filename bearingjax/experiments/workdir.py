@@ -10,8 +10,10 @@ from typing import Any
 import jax
 from flax import traverse_util
 
-from bearingjax import storage
+from bearingjax import __version__, storage
 from bearingjax.errors import InputError
+from bearingjax.experiments.grid import Cell
+from bearingjax.results import slug
 from bearingjax.settings import DEFAULTS, flatten
 from bearingjax.training.loop import History, Trained
 from bearingjax.training.runs import Run
@@ -64,8 +66,6 @@ def check_data(workdir: Path, hashes: Mapping[str, str]) -> None:
 def write_description(
     workdir: Path, config: Mapping[str, Any], hashes: Mapping[str, str], **more: Any
 ) -> None:
-    from bearingjax import __version__
-
     versions = {"bearingjax": __version__, "python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in _LIBRARIES}
     device = f"{jax.device_count()} x {jax.devices()[0].device_kind}"
@@ -74,6 +74,11 @@ def write_description(
     storage.write_json(
         workdir / "provenance.json", {"versions": versions, "device": device, "data": data, **more}
     )
+
+
+def gan_path(workdir: Path, cell: Cell, fold: int) -> Path:
+    scenario, method, seed = map(slug, cell.names)
+    return workdir / "gans" / scenario / method / (f"{seed}-fold-{fold}.npz" if len(cell.runs) > 1 else f"{seed}.npz")
 
 
 def trained_path(workdir: Path, run: Run) -> Path:

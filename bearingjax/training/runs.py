@@ -51,6 +51,10 @@ class Run:
         return lookup("method", self.settings.imbalance.method, METHODS)
 
     @property
+    def generated_only(self) -> bool:
+        return bool(self.method.gan) and self.settings.gan.only
+
+    @property
     def rounds(self) -> int:
         return -(-self.settings.train.epochs // self.settings.train.validate_every)
 
@@ -132,9 +136,10 @@ class Run:
     def plan(self, rows: int, made: list[Lane]) -> Plan:
         """With a table of `rows`, and lanes of the windows that the method has `made`."""
         method, train, counts = self.method, self.settings.train, self.counts
-        amounts = [lane.count for lane in self.lanes(self.stretches.train)]
-        amounts += [counts[lane.label] - self.real_counts[lane.label] for lane in made]
-        table = windows.make_table(self.lanes(self.stretches.train, method.sampled) + made, amounts, rows)
+        real = [] if self.generated_only else self.stretches.train
+        amounts = [lane.count for lane in self.lanes(real)]
+        amounts += [counts[lane.label] - (self.real_counts[lane.label] if real else 0) for lane in made]
+        table = windows.make_table(self.lanes(real, method.sampled) + made, amounts, rows)
         strengths = vars(self.settings.augment) | {"speed": self._speed_spread()}
         return Plan(
             seed=np.asarray(self.seed, np.int32),
