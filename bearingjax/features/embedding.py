@@ -21,11 +21,10 @@ def check_counts(least: int, **values: Any) -> None:
 
 def as_signals(values: Any) -> Any:
     """Signals [..., L] in float32, less an offset that float32 could not carry. Traced ones stay traced."""
-    if not is_traced(values):
-        try:
-            values = np.asarray(values)
-        except ValueError as error:
-            raise InputError("the windows must all have the same length") from error
+    try:
+        values = values if isinstance(values, jax.core.Tracer) else np.asarray(values)
+    except ValueError as error:
+        raise InputError("the windows must all have the same length") from error
     if not any(jnp.issubdtype(values.dtype, kind) for kind in (jnp.floating, jnp.integer, jnp.bool_)):
         raise InputError(f"a signal must hold real numbers, not {values.dtype}")
     if values.ndim == 0 or values.size == 0:
@@ -33,7 +32,8 @@ def as_signals(values: Any) -> Any:
     with np.errstate(over="ignore", invalid="ignore"):
         if not np.can_cast(values.dtype, np.float32):
             wide = values.astype(float)
-            values = wide - wide[..., :1]  # unlike the mean, a sample keeps whole numbers whole
+            # Unlike the mean, this keeps whole numbers whole and moves no sample away from zero.
+            values = wide - wide.min(-1, keepdims=True).clip(0) - wide.max(-1, keepdims=True).clip(None, 0)
         values = values.astype(np.float32)
     if not is_traced(values) and not np.isfinite(values).all():
         raise InputError("the signal holds NaN, infinity or values too large for float32")

@@ -16,7 +16,8 @@ from bearingjax.errors import InputError, lookup
 from bearingjax.features import rqa_counts
 from bearingjax.features.embedding import as_signals, check_counts, embed, point_count
 from bearingjax.features.rqa_bits import WORD
-from bearingjax.features.rqa_jobs import is_traced, map_windows
+from bearingjax.features.rqa_counts import Share
+from bearingjax.features.rqa_jobs import is_traced, map_windows, shares_of_window
 
 MEASURES = ("rr", "det", "l", "lmax", "entr", "lam", "tt", "trend")
 _SMALLEST = np.finfo(np.float32).tiny
@@ -56,6 +57,21 @@ class _Settings:
     lmin: int = 2
     vmin: int = 2
     histograms: bool = False
+    shares: int = 1
+
+
+class _Window(NamedTuple):
+    signal: Any  # padded with NaN
+    length: Any
+    delay: Any
+    level: Any  # the radius or the target rate
+
+
+class _Tally(NamedTuple):
+    counts: rqa_counts.Counts
+    vertical_lines: Any
+    points: Any  # how many
+    radius: Any  # NaN for a window that cannot be measured
 
 
 def rqa(
@@ -89,13 +105,14 @@ def rqa(
     check_counts(0, theiler=theiler)
     check_counts(1, lmin=lmin, vmin=vmin)
     settings = _Settings(dim, norm, relative, target_rr is not None, theiler, lmin, vmin, histograms)
-    result, count = _each_window(_measure, settings, windows, delay, radius, target_rr)
-    if not histograms:
-        return result
-    return result._replace(
-        diagonal_lines=result.diagonal_lines[..., : count + 1],
-        vertical_lines=result.vertical_lines[..., : count + 1],
-    )
+    batch, count, rows = _checked_rows(settings, windows, delay, radius, target_rr)
+    # A search for the radius needs whole plots.
+    shares = 1 if settings.by_rate else shares_of_window(rows)
+    if shares == 1:
+        result = map_windows(_measure, settings, rows)
+    else:
+        result = _measure_in_shares(dataclasses.replace(settings, shares=shares), rows)
+    return _unpadded(result, batch, count + 1)
 
 
 def recurrence_plot(
@@ -110,14 +127,22 @@ def recurrence_plot(
 ) -> Any:
     """The boolean plots [..., M, M] that `rqa` measures. These do take memory: a byte a cell."""
     settings = _Settings(dim, norm, relative, target_rr is not None)
-    plots, count = _each_window(_plot, settings, windows, delay, radius, target_rr)
-    return plots[..., :count, :count]
+    batch, count, rows = _checked_rows(settings, windows, delay, radius, target_rr)
+    return _unpadded(map_windows(_plot, settings, rows), batch, count)
 
 
-def _each_window(
-    function: Callable, settings: _Settings, windows: Any, delay: int, radius: Any, target_rr: Any
-) -> tuple[Any, int]:
-    """Check and pad the input, and apply `function`. Also returns the number of points in a window."""
+def _unpadded(results: Any, batch: list[int], size: int) -> Any:
+    def trim(leaf: Any) -> Any:
+        leaf = leaf[:, *[slice(size)] * (leaf.ndim - 1)]
+        return leaf.reshape((*batch, *leaf.shape[1:]))[()]
+
+    return jax.tree.map(trim, results)
+
+
+def _checked_rows(
+    settings: _Settings, windows: Any, delay: int, radius: Any, target_rr: Any
+) -> tuple[list[int], int, _Window]:
+    """The shape of the batch, the points in a window, and the windows in rows."""
     lookup("norm", settings.norm, _NORMS)
     windows = as_signals(windows)
     *batch, length = windows.shape
@@ -133,8 +158,7 @@ def _each_window(
     xp = jnp if is_traced(windows) else np
     padded = xp.pad(windows.reshape(-1, length), ((0, 0), (0, padding)), constant_values=np.nan)
     lengths, delays = (np.full(len(padded), value, np.int32) for value in (length, delay))
-    results = map_windows(function, settings, padded, lengths, delays, levels)
-    return jax.tree.map(lambda leaf: leaf.reshape((*batch, *leaf.shape[1:]))[()], results), count
+    return batch, count, _Window(padded, lengths, delays, levels)
 
 
 def _per_window(name: str, value: Any, batch: list[int], highest: float) -> Any:
@@ -176,7 +200,7 @@ def _radius_for(rate: jax.Array, points: jax.Array, count: jax.Array, norm: str)
 
     def refine(too_small: jax.Array, bit: jax.Array) -> tuple[jax.Array, None]:
         trial = too_small | bit
-        by_lag = rqa_counts.count(points, _near(norm, as_float(trial)), theiler=1, vmin=1).by_lag
+        by_lag = rqa_counts.count(points, _near(norm, as_float(trial)), 1, 1, Share()).by_lag
         # A rounded sum can fall short of 1, but the radius must not run off for that.
         within = as_float(trial) <= 2 * len(points)
         return jnp.where(within & (_recurrence_rate(by_lag, count) < rate), trial, too_small), None
@@ -184,10 +208,9 @@ def _radius_for(rate: jax.Array, points: jax.Array, count: jax.Array, norm: str)
     return as_float(lax.scan(refine, jnp.int32(0), 1 << jnp.arange(30, -1, -1, dtype=jnp.int32))[0] + 1)
 
 
-def _prepare(
-    settings: _Settings, signal: jax.Array, length: jax.Array, delay: jax.Array, level: jax.Array
-) -> tuple[jax.Array, jax.Array, rqa_counts.Near, jax.Array]:
+def _prepare(settings: _Settings, window: _Window) -> tuple[jax.Array, jax.Array, rqa_counts.Near, jax.Array]:
     """The embedded points, their number, the test for a recurrence, and the radius (NaN for bad input)."""
+    signal, length, delay, level = window
     present = jnp.arange(len(signal)) < length
     # A power of two scales exactly, and keeps the squares of very small or large signals in range.
     peak = jnp.abs(signal).max(where=present, initial=0)
@@ -207,8 +230,8 @@ def _prepare(
     return points, count, _near(settings.norm, radius), jnp.where(sound, radius * unit, jnp.nan)
 
 
-def _plot(settings: _Settings, *window: jax.Array) -> jax.Array:
-    points, _, near, _ = _prepare(settings, *window)
+def _plot(settings: _Settings, window: _Window) -> jax.Array:
+    points, _, near, _ = _prepare(settings, window)
     return near([coordinate[:, None] - coordinate[None] for coordinate in points])
 
 
@@ -225,11 +248,33 @@ def _trend(by_lag: jax.Array, count: jax.Array, theiler: int) -> jax.Array:
     return _ratio((centred * (rates - _ratio(rates.sum(), used.sum()))).sum(), (centred**2).sum())
 
 
-def _measure(settings: _Settings, *window: jax.Array) -> RQA:
-    points, count, near, radius = _prepare(settings, *window)
-    by_lag, diagonal, (verticals, on_verticals) = rqa_counts.count(
-        points, near, settings.theiler, settings.vmin
+def _tally(settings: _Settings, job: tuple[_Window, jax.Array | int]) -> _Tally:
+    window, place = job
+    share = Share(place, settings.shares)
+    points, count, near, radius = _prepare(settings, window)
+    counts = rqa_counts.count(points, near, settings.theiler, settings.vmin, share)
+    vertical_lines = rqa_counts.vertical_histogram(points, near, share) if settings.histograms else None
+    return _Tally(counts, vertical_lines, count, radius)
+
+
+def _measure(settings: _Settings, window: _Window) -> RQA:
+    return _summarise(settings, _tally(settings, (window, 0)))
+
+
+def _measure_in_shares(settings: _Settings, rows: _Window) -> RQA:
+    shares = settings.shares
+    places = np.tile(np.arange(shares, dtype=np.int32), len(rows.signal))
+    parts = map_windows(
+        _tally, settings, (jax.tree.map(lambda column: column.repeat(shares, 0), rows), places)
     )
+    total = jax.tree.map(lambda leaf: leaf.reshape(-1, shares, *leaf.shape[1:]).sum(1), parts)
+    return map_windows(
+        _summarise, settings, total._replace(points=parts.points[::shares], radius=parts.radius[::shares])
+    )
+
+
+def _summarise(settings: _Settings, tally: _Tally) -> RQA:
+    (by_lag, diagonal, (verticals, on_verticals)), vertical_lines, count, radius = tally
     rr = _recurrence_rate(by_lag, count)
 
     lengths = jnp.arange(len(diagonal), dtype=jnp.float32)
@@ -247,9 +292,7 @@ def _measure(settings: _Settings, *window: jax.Array) -> RQA:
         tt=_ratio(on_verticals, verticals),
         trend=_trend(by_lag, count, settings.theiler),
         radius=radius,
+        diagonal_lines=diagonal if settings.histograms else None,
+        vertical_lines=vertical_lines,
     )
-    if settings.histograms:
-        result = result._replace(
-            diagonal_lines=diagonal, vertical_lines=rqa_counts.vertical_histogram(points, near)
-        )
     return jax.tree.map(lambda value: jnp.where(jnp.isnan(radius), jnp.nan, value), result)

@@ -1,6 +1,6 @@
 """Runs of ones in columns of bits. A column is a stack of 32-bit words, read from the lowest bit up."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
@@ -11,10 +11,10 @@ WORD = 32
 FULL = np.uint32(2**WORD - 1)
 
 
-def pack(bits: Iterable[jax.Array]) -> jax.Array:
-    """Words from 32 boolean arrays, the lowest bit first."""
+def pack(bits: Mapping[int, jax.Array]) -> jax.Array:
+    """Words from a boolean array for each place in the word."""
     words = jnp.uint32(0)
-    for place, bit in enumerate(bits):
+    for place, bit in bits.items():
         words |= jnp.where(bit, np.uint32(1 << place), np.uint32(0))
     return words
 
@@ -53,7 +53,7 @@ def _short_run_histogram(words: jax.Array) -> jax.Array:
         return words, packed.sum(0, dtype=jnp.int32)
 
     # Ten bits hold the count of 32 words, so one sum serves three passes.
-    packed = lax.scan(three_passes, words.reshape(WORD, -1), np.arange(10, dtype=np.uint32).clip(max=1))[1]
+    packed = lax.scan(three_passes, words.reshape(WORD, -1), jnp.uint32([0] + 9 * [1]))[1]
     left = jnp.stack([(packed >> field & 1023).sum(1, dtype=jnp.int32) for field in (0, 10, 20)], 1)
     return jnp.diff(jnp.pad(left.ravel(), (0, 2)), 2)
 

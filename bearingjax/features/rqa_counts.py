@@ -9,6 +9,7 @@ Counts are int32 within a tile and float32 between tiles: they round, but cannot
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from bearingjax.features.rqa_jobs import tile_words
 # Whether points recur, given their differences coordinate by coordinate.
 Near = Callable[[list[jax.Array]], jax.Array]
 _VECTOR = 16  # words in a SIMD register
+_KERNEL_TERMS = 192  # differences in one kernel: with many more, it is no longer vectorised
 
 
 class Counts(NamedTuple):
@@ -31,25 +33,42 @@ class Counts(NamedTuple):
     vertical: jax.Array  # [2] vertical lines of at least vmin points, and the points on them
 
 
-def _tiling(columns: int, rows: int, halo: int = 0) -> tuple[int, jax.Array]:
-    """The width of a tile, and where each starts. Neighbours share `halo` columns."""
-    tiles = -(-columns // max(tile_words() // rows, 4 * _VECTOR, halo))
-    width = -(-(-(-columns // tiles) + halo) // _VECTOR) * _VECTOR
-    return width, jnp.arange(0, columns, width - halo, dtype=jnp.int32)
+class Share(NamedTuple):
+    """Every so many tiles of a plot. The counts of all shares add up to those of the plot."""
+
+    place: jax.Array | int = 0
+    among: int = 1
+
+
+def _tiling(columns: int, rows: int, share: Share, halo: int = 0) -> tuple[int, jax.Array]:
+    """The width of a tile, and where those of the share start. Neighbours overlap by `halo` columns."""
+    tiles = math.ceil(columns / max(tile_words() // rows, 4 * _VECTOR, halo))
+    width = math.ceil((columns / tiles + halo) / _VECTOR) * _VECTOR
+    step = width - halo
+    return width, share.place * step + jnp.arange(0, columns, step * share.among, dtype=jnp.int32)
 
 
 def _words(points: jax.Array, partners: Callable[[int], jax.Array], near: Near) -> jax.Array:
     """Compare points [dim, 32 rows] with `partners(bit)` [dim, rows, width]."""
     rows = points.reshape(len(points), -1, WORD, 1)
 
-    def compare() -> jax.Array:  # unrolled, so that it becomes one kernel and no distance is stored
-        return bits.pack(
-            near([own[:, bit] - other for own, other in zip(rows, partners(bit))]) for bit in range(WORD)
-        )
-
-    # Only a branch that it cannot foresee stops XLA from computing the distances anew for each reader.
     shape = rows.shape[1], partners(0).shape[-1]
-    return lax.cond(lax.optimization_barrier(jnp.bool_(True)), compare, lambda: jnp.zeros(shape, jnp.uint32))
+
+    def kernel(places: range) -> jax.Array:
+        def compare() -> jax.Array:  # unrolled, so that it fuses and no distance is stored
+            return bits.pack(
+                {
+                    bit: near([own[:, bit] - other for own, other in zip(rows, partners(bit))])
+                    for bit in places
+                }
+            )
+
+        # Only a branch that it cannot foresee stops XLA from computing the distances anew for each reader.
+        always = lax.optimization_barrier(jnp.bool_(True))
+        return lax.cond(always, compare, lambda: jnp.zeros(shape, jnp.uint32))
+
+    kernels = min(math.ceil(WORD * len(points) / _KERNEL_TERMS), WORD)
+    return functools.reduce(jnp.bitwise_or, (kernel(range(first, WORD, kernels)) for first in range(kernels)))
 
 
 def _vertical(words: jax.Array, lags: jax.Array, owned: jax.Array, half: int, vmin: int) -> jax.Array:
@@ -72,11 +91,11 @@ def _vertical(words: jax.Array, lags: jax.Array, owned: jax.Array, half: int, vm
     return jnp.stack([lines, stacks + (vmin - 1) * lines]).sum(1, dtype=jnp.float32)
 
 
-def count(points: jax.Array, near: Near, theiler: int, vmin: int) -> Counts:
+def count(points: jax.Array, near: Near, theiler: int, vmin: int, share: Share) -> Counts:
     """Count the plot of points [dim, N], padded with NaN; N is a multiple of 32 and at least 2 vmin."""
     size = points.shape[1]
     rows, half = size // WORD, size // 2
-    width, starts = _tiling(half + vmin + 1, rows, halo=vmin)
+    width, starts = _tiling(half + vmin + 1, rows, share, halo=vmin)
     ring = jnp.pad(points, ((0, 0), (0, 1)), constant_values=jnp.nan)
     ring = jnp.pad(ring, ((0, 0), (vmin, half + width)), mode="wrap")
     owned = jnp.arange(width) < width - vmin
@@ -100,15 +119,16 @@ def count(points: jax.Array, near: Near, theiler: int, vmin: int) -> Counts:
 
     zeros = jnp.zeros(size + 1, jnp.float32), jnp.zeros(2, jnp.float32)
     (diagonal, vertical), by_lag = lax.scan(tile, zeros, starts)
-    short, long = (by_lag[:, part, : width - vmin].ravel()[vmin + 1 :][:half] for part in range(2))
+    every_tile = jnp.zeros((len(starts), share.among, 2, width), by_lag.dtype).at[:, share.place].set(by_lag)
+    short, long = (every_tile[..., part, : width - vmin].ravel()[vmin + 1 :][:half] for part in range(2))
     return Counts(jnp.concatenate([short, long[::-1]]).astype(jnp.float32), diagonal, vertical)
 
 
-def vertical_histogram(points: jax.Array, near: Near) -> jax.Array:
+def vertical_histogram(points: jax.Array, near: Near, share: Share) -> jax.Array:
     """Vertical lines of each length. The measures need none of this, and it takes the whole plot."""
     size = points.shape[1]
-    width, starts = _tiling(size, size // WORD)
-    padded = jnp.pad(points, ((0, 0), (0, width)), constant_values=jnp.nan)
+    width, starts = _tiling(size, size // WORD, share)
+    padded = jnp.pad(points, ((0, 0), (0, width * share.among)), constant_values=jnp.nan)
 
     def tile(total: jax.Array, start: jax.Array) -> tuple[jax.Array, None]:
         partners = lax.dynamic_slice_in_dim(padded, start, width, axis=1)[:, None]

@@ -32,36 +32,47 @@ def _windows_at_once(length: int) -> int:
     return max(64 * tile_words() // length**2, 1)
 
 
-def is_traced(*values: Any) -> bool:
-    return any(isinstance(value, jax.core.Tracer) for value in values)
+def is_traced(arrays: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arrays))
+
+
+def shares_of_window(rows: Any) -> int:
+    """Among how many jobs each of `rows` should be divided, so that a long one uses every core."""
+    if is_traced(rows) or not _on_cpu():
+        return 1
+    return int(np.clip(_shape(rows)[1] ** 2 // _CPU_JOB_CELLS, 1, runtime.cores()))
+
+
+def _shape(rows: Any) -> tuple[int, int]:
+    return jax.tree.leaves(rows)[0].shape
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _job(function: Callable, settings: Hashable, columns: tuple, count: jax.Array) -> Any:
+def _job(function: Callable, settings: Hashable, rows: Any, count: jax.Array) -> Any:
     """`function` of the first `count` rows. That is no constant, so that batches share one program."""
-    one = jax.jit(lambda row: function(settings, *row))
+    room, length = _shape(rows)
+    one = jax.jit(functools.partial(function, settings))
     if not _on_cpu():
-        return lax.map(one, columns, batch_size=_windows_at_once(columns[0].shape[1]))
+        return lax.map(one, rows, batch_size=_windows_at_once(length))
 
-    def row(index: jax.Array | int) -> tuple:
-        return tuple(lax.dynamic_index_in_dim(column, index, keepdims=False) for column in columns)
+    def row(index: jax.Array | int) -> Any:
+        return jax.tree.map(lambda leaf: lax.dynamic_index_in_dim(leaf, index, keepdims=False), rows)
 
     def fill(index: jax.Array, results: Any) -> Any:
-        return jax.tree.map(lambda all_, new: all_.at[index].set(new), results, one(row(index)))
+        return jax.tree.map(lambda leaf, new: leaf.at[index].set(new), results, one(row(index)))
 
-    shapes = jax.eval_shape(one, row(0))
-    empty = jax.tree.map(lambda leaf: jnp.zeros((len(columns[0]), *leaf.shape), leaf.dtype), shapes)
+    empty = jax.tree.map(lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype), jax.eval_shape(one, row(0)))
     return lax.fori_loop(0, count, fill, empty)
 
 
-def map_windows(function: Callable, settings: Hashable, *columns: Any) -> Any:
-    """Stack `function(settings, *row)` over the rows of `columns`, the first of which holds the windows.
+def map_windows(function: Callable, settings: Hashable, rows: Any) -> Any:
+    """Stack `function(settings, row)` over a tree of `rows`, whose first leaf is [windows, length].
 
     XLA leaves a loop of small kernels on one core, so outside `jit` a thread a core feeds it with jobs.
     """
-    total, length = columns[0].shape
-    if is_traced(*columns):
-        return _job(function, settings, columns, total)
+    total, length = _shape(rows)
+    if is_traced(rows):
+        return _job(function, settings, rows, total)
     room = _windows_at_once(length)
     if _on_cpu():
         workers = runtime.cores()
@@ -71,8 +82,8 @@ def map_windows(function: Callable, settings: Hashable, *columns: Any) -> Any:
 
     def run(start: int) -> Any:
         count = min(step, total - start)
-        rows = np.minimum(start + np.arange(room), total - 1)
-        results = _job(function, settings, tuple(column[rows] for column in columns), np.int32(count))
+        chosen = np.minimum(start + np.arange(room), total - 1)
+        results = _job(function, settings, jax.tree.map(lambda leaf: leaf[chosen], rows), np.int32(count))
         return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], results)
 
     with ThreadPoolExecutor(workers) as pool:
