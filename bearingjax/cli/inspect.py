@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     facts["channels"] = ", ".join(f"{number} {name!r}" for number, name in enumerate(signal.channels, 1))
     facts["rate"] = f"{signal.rate:g} Hz"
-    facts["clipped"] = f"{facts['clipped']:.2%} of the samples" if facts["clipped"] else "no"
+    facts["clipped"] = f"{100 * facts['clipped']:.3g}% of the samples" if facts["clipped"] else "no"
     for name, value in facts.items():
         text = f"{value:.5g}" if isinstance(value, float) else "undefined" if value is None else value
         print(f"{name.replace('_', ' '):<14}{text}")

@@ -20,8 +20,8 @@ CONDITIONS = ("N15_M07_F10", "N09_M07_F10", "N15_M01_F10", "N15_M07_F04")
 
 _TASKS = ("nine", "three")
 _REPEATS = 20
+# Copies would leak across a split. The one corrupt file is of KA08, which no task uses.
 _SKIPPED = {
-    "N15_M01_F10_KA08_2": "corrupt",
     "N09_M07_F10_KA04_18": "a copy of 17",
     "N15_M07_F04_KA04_19": "a copy of 5",
     "N15_M07_F04_KA04_15": "a copy of 6",

@@ -23,7 +23,7 @@ from bearingjax.records import Record
 _FACTS = ("rate", "label", "rpm", "bearing", "specimen", "condition", "name")
 
 
-class Recordings(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class Recordings(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """Records in the order that `generate` gives them."""
 
     VERSION = tfds.core.Version("1.0.0")

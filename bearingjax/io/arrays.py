@@ -29,6 +29,8 @@ def array_channels(arrays: Mapping[str, np.ndarray]) -> list[Channel]:
     for name, array in arrays.items():
         for column in matrix_columns(name, array):
             tables[len(column.values)].append(column)
+    if len(tables) > 1:
+        tables.pop(0, None)  # empty fields beside the samples
     if not tables:
         held = ", ".join(
             f"{name} {array.dtype}{list(array.shape)}" for name, array in list(arrays.items())[:5]

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,10 +42,13 @@ def matrix_columns(name: str, array: np.ndarray) -> list[Column]:
     return [Column(f"{name} column {i}".strip(), values) for i, values in enumerate(by_channel, 1)]
 
 
-def table_channels(
-    columns: Sequence[Column], stated: Rates, lines: np.ndarray | None = None
-) -> list[Channel]:
-    """The channels among columns of one length. `lines` holds each row's line in a text file."""
+class TextRows(NamedTuple):
+    lines: np.ndarray  # each row's line in the file
+    is_empty: np.ndarray
+
+
+def table_channels(columns: Sequence[Column], stated: Rates, text: TextRows | None = None) -> list[Channel]:
+    """The channels among columns of one length."""
     columns = _join_clock(columns)
     axes = [column for column in columns if _is_axis(column)]
     signals = [column for column in columns if column not in axes]
@@ -54,13 +58,11 @@ def table_channels(
     def load(column: Column) -> tuple[np.ndarray, Rates]:
         check_length(len(column.values))
         axis = max(axes, key=_axis_rank, default=None)
-        rows = np.arange(len(lines)) if lines is not None else None
-        if rows is not None and axis:
-            # An empty line loses nothing if the axis runs on across it.
-            rows = rows[np.isfinite(axis.values) | np.isfinite(column.values)]
+        # An empty line loses nothing if an axis runs on across it.
+        rows = None if text is None else np.flatnonzero(~text.is_empty | (axis is None))
 
         def place(row: int) -> str:
-            return f"sample {row + 1}" if rows is None or lines is None else f"line {lines[rows[row]]}"
+            return f"sample {row + 1}" if rows is None or text is None else f"line {text.lines[rows[row]]}"
 
         values = _checked(column, rows, place)
         return values, stated | (_axis_rate(axis, _checked(axis, rows, place), place) if axis else {})
@@ -95,7 +97,7 @@ def _is_axis(column: Column) -> bool:
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
     # No vibration climbs this steadily. A few steps back are a damaged axis, to be reported.
     allowed = len(steps) / 50 if names.means_index(column.name) else min(3, len(steps) / 10)
-    return falls <= allowed and rises > 2 * falls + 2
+    return falls <= allowed and rises > 2 * falls + (0 if names.means_time(column.name) else 2)
 
 
 def _unit_seconds(axis: Column) -> float | None:

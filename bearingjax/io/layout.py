@@ -22,7 +22,7 @@ _FAILED_READING = re.compile(
     r"|#\S+[!?]|#n/a|[-?*#]{1,4}|[-+<>]?[.,]?\d+[.,]\d\S*",
     re.IGNORECASE,
 )
-_SIGNAL_TITLE = re.compile(r"(vib|acc|signal|value|amplitude|ch)\w*( ?[(\[].*[)\]])?", re.IGNORECASE)
+_SIGNAL_TITLE = re.compile(r"vib|acc|signal|value|amplitude|ch|data|sensor|\w$|.*[(\[]", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|-?|m?g|m?v|volts?|n|nm|a|pa|rpm|hz|counts?|.?c|.*/.*", re.IGNORECASE)
 
 
@@ -46,7 +46,9 @@ def split(line: str, separator: str | None) -> list[str]:
 
 
 def is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or re.fullmatch(rf"[\d/.\-T ]*{TIME_OF_DAY}[\w:+\- ]{{0,7}}", cell))
+    return bool(
+        _NUMBER.fullmatch(cell) or re.fullmatch(rf"[\d/.\-T ]*(days )?{TIME_OF_DAY}[\w:+\- ]{{0,7}}", cell)
+    )
 
 
 def _is_reading(cell: str) -> bool:
@@ -62,15 +64,14 @@ def find_layout(lines: Sequence[str]) -> Layout:
     width = collections.Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     rows = [row for row in rows if len(row) == width]
     values = [i for i in range(width) if _mostly([_is_reading(row[i]) for row in rows])]
-    empty = [i for i in range(width) if not any(row[i] for row in rows)]
+    # Where the rows start with an empty cell, the header keeps its keys there.
+    has_margin = values[:1] == [1] and not any(row[0] for row in rows)
+    cells = [split(line, separator) for line in lines]
 
     def is_whole(row: list[str]) -> bool:
-        return (
-            len(row) >= width and all(_is_reading(row[i]) for i in values) and not any(row[i] for i in empty)
-        )
+        return len(row) >= width and all(_is_reading(row[i]) for i in values) and not (has_margin and row[0])
 
-    cells = [split(line, separator) for line in lines]
-    whole = (i for i, row in enumerate(cells) if is_whole(row) and not _is_numbered_header(row))
+    whole = (i for i, row in enumerate(cells) if is_whole(row) and not _is_numbered_header(cells, i))
     first = next(whole, None) if values else None
     if first is None:
         raise InputError("it holds no rows of numbers")
@@ -118,29 +119,34 @@ def _has_decimal_commas(body: Sequence[str], lines: Sequence[str]) -> bool:
     return len(split(titles[-1], ",")) < 2
 
 
-def _is_numbered_header(row: Sequence[str]) -> bool:
-    """The titles 0, 1, 2 that pandas gives to unnamed columns."""
-    titles = row[1:] if row and not row[0] else row if len(row) > 2 else []
-    return bool(titles) and list(titles) == [str(i) for i in range(len(titles))]
+def _is_numbered_header(rows: Sequence[list[str]], at: int) -> bool:
+    """Whether a row holds the titles 0, 1, 2 that pandas gives to unnamed columns."""
+    row = rows[at]
+    titles = row if row[0] else row[1:]
+    if titles != [str(i) for i in range(len(titles))]:
+        return False
+    # A short one could be data, unless it opens a file in which nothing else is a whole number.
+    opens_decimals = at == 0 and not any(cell.lstrip("-").isdecimal() for row in rows[1:] for cell in row)
+    return len(row) > 2 or not row[0] or opens_decimals
 
 
 def _is_damaged_row(rows: Sequence[list[str]], values: Sequence[int]) -> bool:
     """Whether the last of `rows`, just above the whole rows, is data with a bad cell rather than a title."""
-    row = rows[-1]
+    row, above = rows[-1], rows[-2] if len(rows) > 1 else []
     cells = [row[i] for i in values if i < len(row)]
-    if _is_numbered_header(row) or names.means_time(row[0]) or stated_rates(["\t".join(row)]):
+    if _is_numbered_header(rows, len(rows) - 1) or names.means_time(row[0]) or stated_rates(["\t".join(row)]):
         return False
     if cells and all(_FAILED_READING.fullmatch(cell) or not cell for cell in cells):
-        # A rule under the titles is no reading.
-        return len(cells) == 1 or not all(set(cell) <= {"-"} for cell in cells)
-    if re.search(r"^[#%]( |$|[a-z])|[:=]( |$)|=", row[0]):
+        return len(cells) == 1 or not all(set(cell) <= {"-"} for cell in cells)  # not a rule under the titles
+    if re.search(r"^[#%]( |$|[a-z])|:( |$)|=", row[0]):
         return False
-    above = rows[-2] if len(rows) > 1 else []
-    if len(row) == len(above) == len(values) == 1 and _SIGNAL_TITLE.fullmatch(above[0]):
-        # Under the title of a single column, only a unit or a second title is no reading.
-        return not (_is_unit(row[0]) or _SIGNAL_TITLE.match(row[0]))
-    if len(row) == len(values) == 1 and re.fullmatch(r"\S* ?-?\d+[.,]\d{3,}\S*", row[0]):
-        return True
+    if values == [0]:
+        text = " ".join(row)
+        # Under a one-word title, only a unit or a second title is no reading.
+        is_titled = len(rows) == 2 and re.fullmatch(r"\w+( ?[(\[].*)?", " ".join(above))
+        if is_titled and len(row) == 1 and not (_is_unit(text) or _SIGNAL_TITLE.match(text)):
+            return True
+        return bool(is_value(row[0]) or re.fullmatch(r"\S* ?-?\d+[.,]\d{3,}\S*", text))
     if not any(map(is_value, cells)) or (len(row) > 1 + values[-1] and not is_value(row[0])):
         return False  # words, or a sentence with a number in it
     # `Gain,10` is a setting if it ends a block of them.
@@ -152,7 +158,7 @@ def is_footer(line: str, layout: Layout) -> bool:
     row = split(line, layout.separator)
     if any(is_value(cell) or _FAILED_READING.fullmatch(cell) for cell in row):
         return bool(re.match(r"\s*[#%] ", line))
-    return not row or layout.width > 1 or len(line.split()) > 1
+    return len(row) < layout.width or len(row[0].split()) > 1 or len(row) > layout.width
 
 
 def titles(layout: Layout) -> list[tuple[str, str]]:

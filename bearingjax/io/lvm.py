@@ -7,18 +7,22 @@ import numpy as np
 
 from bearingjax.errors import InputError
 from bearingjax.io.channel import Channel
-from bearingjax.io.columns import Column, table_channels
+from bearingjax.io.columns import Column, TextRows, table_channels
 from bearingjax.io.decoding import read_text
 from bearingjax.io.rates import stated_rates
 
 
 def channels(path: Path) -> list[Channel]:
-    text = read_text(path).rstrip() + "\n"
+    text = read_text(path)
+    ends_in_a_row = not text.endswith(("\n", "\r"))
+    text = text.rstrip() + "\n"
     contents = lvm_read.read_str(text, separator="," if "Separator,Comma" in text[:1000] else "\t")
     segments = [contents[i] for i in range(contents["Segments"])]
     first = segments[0]
     if any(segment["Channel names"] != first["Channel names"] for segment in segments):
         raise InputError("its segments hold different channels; save them as separate files")
+    if ends_in_a_row and len(segments[-1]["data"]) % segments[-1].get("Samples", [1])[0]:
+        raise InputError("truncated: it ends within a block of samples")
     title_lines = [number for number, line in enumerate(text.splitlines(), 1) if line.startswith("X_Value")]
     lines = np.concatenate([at + 1 + np.arange(len(part["data"])) for at, part in zip(title_lines, segments)])
     if not len(lines):
@@ -34,4 +38,5 @@ def channels(path: Path) -> list[Channel]:
     ]
     steps = {step for segment in segments for step in segment.get("Delta_X", []) if step != 1}  # 1: not set
     has_times = any(column.name == "X_Value" for column in columns)
-    return table_channels(columns, {} if has_times else stated_rates(f"Delta_X={s} s" for s in steps), lines)
+    stated = {} if has_times else stated_rates(f"Delta_X={step} s" for step in steps)
+    return table_channels(columns, stated, TextRows(lines, np.zeros(len(lines), bool)))

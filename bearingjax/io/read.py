@@ -27,8 +27,8 @@ _READERS = {
 }
 SUFFIXES = tuple(_READERS)
 
-# Text takes about ten times its size in memory. Sound files are read in blocks, so only their length counts.
-_MAX_MEGABYTES = {"text": 250, "lvm": 250, "wav": float("inf")}
+# Text takes about 16 times its size in memory. Sound is read in blocks, so only its length counts.
+_MAX_MEGABYTES = {"text": 150, "lvm": 150, "wav": float("inf")}
 _MAX_BINARY_MEGABYTES = 2000
 
 

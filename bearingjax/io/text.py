@@ -10,13 +10,13 @@ import pandas as pd
 
 from bearingjax.errors import InputError
 from bearingjax.io.channel import Channel
-from bearingjax.io.columns import MAX_CHANNELS, Column, past_midnight, table_channels
+from bearingjax.io.columns import MAX_CHANNELS, Column, TextRows, past_midnight, table_channels
 from bearingjax.io.decoding import read_text
 from bearingjax.io.layout import TIME_OF_DAY, Layout, find_layout, is_footer, split, titles
 from bearingjax.io.rates import stated_rates
 
 _HEAD_LINES = 3000
-_SPARE_COLUMNS = 8  # for separators or comments after the last value
+_SPARE_COLUMNS = 3  # for separators or comments after the last value
 
 
 def channels(path: Path) -> list[Channel]:
@@ -33,7 +33,9 @@ def channels(path: Path) -> list[Channel]:
     table = _parse(rows, layout, numbers)
     heads = titles(layout)
     columns = [_column(*heads[i], table[i], numbers) for i in layout.value_columns]
-    return table_channels(columns, stated_rates(layout.header), numbers)
+    padding = f" \t{layout.separator or ''}"
+    is_empty = np.array([not row.strip(padding) for row in rows], dtype=bool)
+    return table_channels(columns, stated_rates(layout.header), TextRows(numbers, is_empty))
 
 
 def _row_columns(rows: list[str], layout: Layout) -> list[Column]:
@@ -83,7 +85,7 @@ def _column(name: str, unit: str, cells: pd.Series, numbers: np.ndarray) -> Colu
     head = cells[:_HEAD_LINES].str.strip()
     if head.str.contains(r"\d:\d\d:").mean() > 0.25:
         parts = cells.str.extract(TIME_OF_DAY)
-        seconds = sum(_to_numbers(parts[i]).to_numpy() * size for i, size in enumerate((3600, 60, 1)))
+        seconds = parts.apply(_to_numbers).to_numpy() @ [3600, 60, 1]
         return Column(name, past_midnight(seconds), is_clock=True, cells=cells.array)
     grouped = head.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
     if grouped.any() and not grouped.all() and (grouped | head.str.fullmatch(r"-?\d{0,3}")).all():

@@ -20,6 +20,8 @@ def channels(path: Path) -> list[Channel]:
     sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", info.extra_info, re.MULTILINE)
     if sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_SIZE:
         raise InputError(f"truncated: it holds {int(sizes[2]):,} of its {int(sizes[1]):,} bytes of samples")
+    if "does not match value from 'ds64' chunk" in info.extra_info:  # RF64
+        raise InputError(f"truncated after {info.frames:,} samples")
     check_length(info.frames)
     return [Channel(f"channel {i + 1}", functools.partial(_load, path, i)) for i in range(info.channels)]
 

@@ -50,7 +50,8 @@ def write_lvm(path):
         "LabVIEW Measurement\t\nSeparator\tTab\nDecimal_Separator\t,\nX_Columns\tOne\n***End_of_Header***\t\n"
     )
     for rows in np.split(np.arange(2000), 2):
-        text += "\t\nChannels\t1\t\nDelta_X\t0,000125\t\n***End_of_Header***\t\t\nX_Value\tai0\tComment\n"
+        text += "\t\nChannels\t1\t\nSamples\t1000\t\nDelta_X\t0,000125\t\n"
+        text += "***End_of_Header***\t\t\nX_Value\tai0\tComment\n"
         text += "".join(f"{TIMES[i]:.6f}\t{X[i]:.9f}\n".replace(".", ",") for i in rows)
     path.write_text(text)
 
@@ -72,6 +73,7 @@ WRITERS = {
     "rows.npy": lambda path: np.save(path, np.stack([TIMES, X])),
     "named.npz": lambda path: np.savez(path, signal=X, sample_rate=8000),
     "float.WAV": lambda path: soundfile.write(path, X, 8000, subtype="FLOAT"),
+    "rf64.wav": lambda path: soundfile.write(path, X, 8000, subtype="FLOAT", format="RF64"),
     "deep.flac": lambda path: soundfile.write(path, X, 8000, subtype="PCM_24"),
     "two_rates.tdms": write_tdms,
     "record.uff": write_uff,
@@ -91,7 +93,7 @@ def test_each_format_gives_its_samples_and_rate(tmp_path, name):
         read_signal(tmp_path / name, rate=12000)
 
 
-@pytest.mark.parametrize("name", sorted(set(WRITERS) - {"segments.lvm"}))
+@pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize("share", [0, 0.002, 0.6])
 def test_an_empty_or_truncated_file_is_refused(tmp_path, name, share):
     path = tmp_path / name

@@ -57,6 +57,8 @@ def test_every_way_of_saving_gives_the_same_signal(
         ["t,x", *TIMED, "", "End of data"],
         ["t,x,", *(row + "," for row in TIMED)],
         ["t,x", *TIMED[:50], "", *TIMED[50:]],
+        ["0,1", *TIMED],
+        [("Record Length,400" if i == 0 else ",") + f",,{row}," for i, row in enumerate(TIMED)],
         ["Run,3", "Gain,10", *TIMED],
         [",time,x", *(f"{i},{row}" for i, row in enumerate(TIMED))],
         ["time,x,T,label", *(f"{row},20,ok" for row in TIMED)],
@@ -81,13 +83,13 @@ def test_ordinary_exports(read, lines):
 
 @given(
     row=st.sampled_from([0, 1, 200, 398]),
-    cell=st.sampled_from(["abc", "NaN", "#VALUE!", '""', "1.2.3", "inf"]),
+    cell=st.sampled_from(["abc", "NaN", "#VALUE!", '""', "1.2.3", "about 0.1257"]),
     timed=st.booleans(),
 )
 def test_a_bad_cell_is_named_with_its_line(read, row, cell, timed):
     rows = list(TIMED if timed else PLAIN)
     rows[row] = f"{row / 12000:.7f},{cell}" if timed else cell
-    with pytest.raises(InputError, match=f"line {row + 2}:"):
+    with pytest.raises(InputError, match=f"line {row + 2}[: ]"):
         read(["time,accel" if timed else "accel", *rows], rate=12000)
 
 
@@ -119,6 +121,8 @@ def test_a_rounded_clock_is_no_gap(read, rate, style, rows):
         (["t,x", *TIMED[:9], TIMED[10], TIMED[9], *TIMED[11:]], {}, "line 12: 't' goes backwards"),
         (["t,x", *TIMED[:100], *TIMED[99:]], {}, "line 10[123]: 't' has a gap or repeats"),
         (["t,x", *TIMED[:9], "0.00075,0,5", *TIMED[10:]], {}, "line 11 has more values"),
+        (["t,x", *TIMED[:-1], "NaN,NaN"], {}, "line 401"),
+        (["t,x", "ERR,ERR", *TIMED[1:]], {}, "line 2"),
         (["t,x", *TIMED[:-1], "0.03325"], {}, "line 401"),
         ([*PLAIN[:9], "", *PLAIN[9:]], {"rate": 1}, "line 10"),
         (["time", *(row.split(",")[0] for row in TIMED)], {}, "only a time or index"),
