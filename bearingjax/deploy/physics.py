@@ -15,9 +15,13 @@ from bearingjax.features.envelope import BANDS
 
 # Depths, as a share of a band's power. docs/physics.md says which data chose them.
 _FAULT = 0.17
-_SUSPECT = np.array([[0.05], [0.10]])  # without tones, and with them
-_TONAL_WEIGHT = 0.5  # tones that beat with each other also leave lines, so their depths count half
-_RIVAL = 0.4  # a second part counts from this share of the first one's depth
+_SUSPECT = np.array([[0.05], [0.11]])  # without tones, and with them
+_TONAL_WEIGHT = 0.8  # tones that beat with each other also leave lines, so their depths count for less
+# A second part counts from this share of the first one's depth. Any defect stirs the cage's lines.
+_RIVAL = {"inner": 0.4, "outer": 0.4, "ball": 0.4, "cage": 0.6}
+_PRECEDENCE = np.array(
+    [1, 1, 0.75, 0.5]
+)  # a race's sideband can be as deep as its line, and look like a ball
 
 _FEWEST_TURNS = 12
 _MOST_TURNS = 320  # in a block; over more, the speed drifts further than resolution gains
@@ -131,7 +135,16 @@ def _obstacle(samples: np.ndarray, rate: float, rpm: float, bearing: Bearing) ->
     if needed_seconds * rate > _BLOCK_SIZES[-1]:
         highest = _BLOCK_SIZES[-1] / needed_seconds
         return f"The shaft is too slow for this sampling rate; resample the recording below {highest:.0f} Hz."
+    if _is_pure_tone(samples[: _BLOCK_SIZES[0]]):
+        return "The signal is a pure tone, which no turning bearing gives."
     return None
+
+
+def _is_pure_tone(samples: np.ndarray) -> bool:
+    """Whitening would raise a tone's rounding errors, which are periodic, into lines."""
+    power = np.abs(np.fft.rfft((samples - samples.mean(dtype=np.float64)) * np.hanning(len(samples)))) ** 2
+    top = int(power.argmax())
+    return bool(power[max(top - 8, 0) : top + 9].sum() > 0.9999 * power.sum())
 
 
 def _block_shape(available: int, per_turn: float, bearing: Bearing) -> tuple[int, int]:
@@ -161,13 +174,15 @@ def _search(
     spectra: evidence.OrderSpectra, seconds: float, bearing: jax.Array
 ) -> tuple[tuple[jax.Array, ...], jax.Array, jax.Array]:
     def weighted_combs(spectra: evidence.OrderSpectra) -> evidence.Combs:
-        weight = jnp.repeat(jnp.array([1, _TONAL_WEIGHT]), BANDS)[None]
         depth, position, lone = evidence.find_combs(spectra, bearing)
-        return evidence.Combs(depth * weight, position, lone * weight)
+        with_tones = evidence.WITH_TONES[None]
+        return evidence.Combs(
+            jnp.where(with_tones, _TONAL_WEIGHT * depth, depth), position, lone * ~with_tones
+        )
 
     cleaned = evidence.without_machine_lines(spectra, seconds)
     combs = weighted_combs(cleaned)
-    leader, column = jnp.unravel_index(combs.depth.argmax(), combs.depth.shape)
+    leader, column = jnp.unravel_index((combs.depth * _PRECEDENCE[:, None]).argmax(), combs.depth.shape)
     spacing = evidence.sideband_spacing(spectra, bearing)[leader]
     rest = weighted_combs(evidence.without_sidebands(cleaned, combs.position[leader, column], spacing))
     # The cage's comb holds the outer race's lines, so it is never explained away by them.
@@ -188,19 +203,21 @@ def _decide(findings: _Findings) -> _Verdict:
     deepest = max(depth.values())
     if deepest < _FAULT:
         return _healthy_or_uncertain(findings)
-    named = tuple(part for part in _PARTS if depth[part] >= max(_FAULT, _RIVAL * deepest))
-    others = [depth[part] for part in _PARTS if part not in named]
+    nearness = {part: depth[part] / max(_FAULT, _RIVAL[part] * deepest) for part in _PARTS}
+    named = tuple(part for part in _PARTS if nearness[part] >= 1)
+    rivalry = max((value for value in nearness.values() if value < 1), default=0)
+    shared = findings.shared * _PRECEDENCE
+    masked = _PARTS[shared.argmax()]
     if "cage" in named:
         named = ("cage",)  # the outer order is a harmonic of the cage's, and the rest lie close to one
-    elif (masked := _PARTS[findings.shared.argmax()]) not in named:
-        return _Verdict("uncertain", 0, _TOO_CLOSE.format(_NAMES[masked]), (masked, *named))
+    elif shared.max() > (2 if masked in named else 1) * deepest:
+        return _Verdict("uncertain", 0, _TOO_CLOSE.format(_NAMES[masked]), (masked,))
     names = " and ".join(_NAMES[part] for part in named)
     if len(named) > 1 and named != ("inner", "outer"):
         return _Verdict("uncertain", 0, f"There are strong impacts, but their lines fit {names}.", named)
     weakest = min(depth[part] for part in named)
-    nearness = max(_FAULT, min(max(others, default=0) / _RIVAL, weakest)) / weakest
     reason = f"Impacts at the rate of {names} carry about {min(weakest, 1):.0%} of the power in one band."
-    return _Verdict("+".join(named), 1 - nearness / 2, reason, named)
+    return _Verdict("+".join(named), 1 - max(_FAULT / weakest, rivalry) / 2, reason, named)
 
 
 def _healthy_or_uncertain(findings: _Findings) -> _Verdict:
@@ -229,8 +246,8 @@ def _show(
     for part, index in zip(parts, indices):
         power, floor = (values[:, block.column[index]] for values in (spectra.power, spectra.floor))
         for harmonic in range(1, _HARMONICS + 1):
-            centre = round(float(harmonic * block.position[index]))
-            near = np.arange(len(power))[max(centre - harmonic, 0) : centre + harmonic + 1]
+            centre = float(harmonic * block.position[index])
+            near = np.flatnonzero(np.abs(np.arange(len(power)) - centre) <= 1 + 0.004 * centre)
             top = near[power[near].argmax()] if near.size else 0
             if power[top] >= floor[top] * evidence.FAINT:
                 found.append(

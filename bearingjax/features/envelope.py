@@ -13,6 +13,8 @@ from jax.typing import ArrayLike
 # serve recordings sampled far above the machine's resonances.
 _BANK = ((1, 1), (2, 2), (4, 4), (8, 8), (16, 2), (32, 2))
 _DYNAMIC_RANGE = 1e-6  # of the mean power; whitening must not lift rounding error out of an empty band
+_CALMING = 0.6  # 1 would level every loud stretch, and with it a ball that strikes in bursts
+_DITHER = 0.05  # of the local amplitude
 _TINY = 1e-20
 
 WINDOW_BINS = 1.23  # the power of a line, summed over its bins, under the sine window
@@ -53,21 +55,22 @@ def tapered_spectrum(block: jax.Array, length: ArrayLike) -> jax.Array:
 
 def flatten(spectrum: jax.Array, width: ArrayLike) -> jax.Array:
     """Equal power in each stretch of `width` bins, so that no resonance drowns the rest. Tones remain."""
-    cells = len(spectrum) // 4 + 2
-    position = jnp.arange(len(spectrum)) / jnp.maximum(width, 4)
-    cell, share = position.astype(int), position % 1
-    # Each bin is shared between its two nearest cells, and reads its level back from the same two.
-    power = _power(spectrum)
-    weights = jnp.stack([power * (1 - share), power * share, 1 - share, share], axis=1)
-    sums = jax.ops.segment_sum(weights, cell, cells, indices_are_sorted=True)
-    total, count = (sums[:, k] + jnp.roll(sums[:, k + 1], 1) for k in (0, 2))
-    level = total / jnp.maximum(count, _TINY)
-    return spectrum * jax.lax.rsqrt(level[cell] * (1 - share) + level[cell + 1] * share + _DYNAMIC_RANGE)
+    return spectrum * jax.lax.rsqrt(_local_mean(_power(spectrum), width) + _DYNAMIC_RANGE)
 
 
-def remove_tones(spectrum: jax.Array) -> jax.Array:
+def remove_tones(flat: jax.Array) -> jax.Array:
     """Cepstrum pre-whitening: equal power in every bin, which leaves a tone no more than noise has."""
-    return spectrum * jax.lax.rsqrt(_power(spectrum) + _DYNAMIC_RANGE)
+    # Where there is no noise between the tones, their leakage would be raised into false impacts.
+    noisy = flat + _DITHER * jax.random.normal(jax.random.key(0), flat.shape, flat.dtype)
+    return noisy * jax.lax.rsqrt(_power(noisy) + _TINY)
+
+
+def calm(spectrum: jax.Array, fill: ArrayLike, turns: ArrayLike) -> jax.Array:
+    """Quietens the loud turns, whose knocks and bursts would raise the envelope spectrum's floor."""
+    analytic = jnp.fft.ifft(spectrum)
+    power = _power(analytic)
+    loudness = _local_mean(power, len(power) * fill / turns) / (power.mean() / fill + _TINY)
+    return jnp.fft.fft(analytic * jnp.maximum(loudness, 1) ** (-_CALMING / 2))
 
 
 def band_spectra(whitened: jax.Array, fill: ArrayLike, bins: int) -> BandSpectra:
@@ -100,6 +103,19 @@ def _modulation(bands: jax.Array, fill: ArrayLike, bins: int) -> tuple[jax.Array
     change = (envelope - mean) / (mean + 0.01)  # a band that whitening left empty has no depth
     kurtosis = jnp.sum(change**2 * window, axis=1) - 1
     return unpadded(jnp.abs(jnp.fft.rfft(change * window)), fill, bins), kurtosis
+
+
+def _local_mean(values: jax.Array, width: ArrayLike) -> jax.Array:
+    """Over about `width` places on each side. A running sum would lose the small values in float32."""
+    cells = len(values) // 4 + 2
+    position = jnp.arange(len(values)) / jnp.maximum(width, 4)
+    cell, share = position.astype(int), position % 1
+    # Each value is shared between its two nearest cells, and reads its mean back from the same two.
+    weights = jnp.stack([values * (1 - share), values * share, 1 - share, share], axis=1)
+    sums = jax.ops.segment_sum(weights, cell, cells, indices_are_sorted=True)
+    total, count = (sums[:, k] + jnp.roll(sums[:, k + 1], 1) for k in (0, 2))
+    mean = total / jnp.maximum(count, _TINY)
+    return mean[cell] * (1 - share) + mean[cell + 1] * share
 
 
 def _squared_envelope(one_sided: jax.Array, points: int) -> jax.Array:

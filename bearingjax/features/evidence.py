@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from bearingjax.features import envelope, lines
@@ -13,20 +14,22 @@ SLIP = 0.02  # how far a fault's lines may lie from where the geometry puts them
 CLEAR = 10.0  # times the floor's power, which noise reaches in one bin of 22,000
 FAINT = 6.0  # enough for a harmonic, if the first line is tall enough to make up for it
 MOST_BINS = 16_384
+WITH_TONES = np.arange(2 * BANDS) >= BANDS  # for each column of the spectra
 _CAGE_HARMONICS = 12
 _FLOOR_ORDERS = 1.5  # wide, since a ball that strikes in bursts leaves humps rather than lines
 _LINE_WIDTH = 0.01  # of its frequency, on each side
+_FLATTEN_ORDERS = 6  # wide enough to leave a fault's own harmonics standing
 _MAINS_HZ = (50, 60)
 
 
 class OrderSpectra(NamedTuple):
-    """Shaft order k lies at bin k * turns. The first BANDS columns are free of tones, the rest keep them."""
+    """Shaft order k lies at bin k * turns. Each band has two columns: without tones, and with them."""
 
     power: jax.Array  # [bins, 2 * BANDS], the square of the depth
     floor: jax.Array  # [bins, 2 * BANDS]
     kurtosis: jax.Array  # [2 * BANDS]
     turns: jax.Array  # of the shaft in the signal, at the refined speed
-    refined: jax.Array  # False where no shaft line showed, and the speed is the nominal one
+    nominal_turns: jax.Array
 
 
 class Combs(NamedTuple):
@@ -39,18 +42,21 @@ class Combs(NamedTuple):
 
 def order_spectra(block: jax.Array, length: ArrayLike, turns: ArrayLike) -> OrderSpectra:
     """For the first `length` samples of `block`, in which the shaft nominally makes `turns` turns."""
-    bins = min(len(block) // 4, MOST_BINS)
+    bins = min(len(block) // 8, MOST_BINS)
     fill = jnp.asarray(length) / len(block)
     spectrum = envelope.tapered_spectrum(block, length)
     # Slip makes real impacts random enough to outlive the removal of tones, but not all impacts slip.
-    whitened = jnp.stack([envelope.remove_tones(spectrum), envelope.flatten(spectrum, turns / fill)])
-    depth, kurtosis = jax.lax.map(lambda view: envelope.band_spectra(view, fill, bins), whitened)
+    flat = envelope.flatten(spectrum, _FLATTEN_ORDERS * turns / fill)
+    whitened = jnp.stack([envelope.remove_tones(flat), flat])
+    depth, kurtosis = jax.lax.map(
+        lambda view: envelope.band_spectra(envelope.calm(view, fill, turns), fill, bins), whitened
+    )
     vibration = envelope.unpadded(jnp.abs(spectrum), fill, bins)
     power = jnp.concatenate([*depth, vibration[:, None]], axis=1) ** 2
     floor = lines.noise_floor(power, _FLOOR_ORDERS * turns)
     whole = jnp.array([0, BANDS, -1])
-    turns, refined = lines.refine_turns(lines.heights(power[:, whole], floor[:, whole]), turns)
-    return OrderSpectra(power[:, :-1], floor[:, :-1], kurtosis.ravel(), turns, refined)
+    refined = lines.refine_turns(lines.heights(power[:, whole], floor[:, whole]), turns)
+    return OrderSpectra(power[:, :-1], floor[:, :-1], kurtosis.ravel(), refined, jnp.asarray(turns))
 
 
 def without_machine_lines(spectra: OrderSpectra, seconds: ArrayLike) -> OrderSpectra:
@@ -64,9 +70,10 @@ def without_machine_lines(spectra: OrderSpectra, seconds: ArrayLike) -> OrderSpe
     return _without(spectra, explained)
 
 
-def without_sidebands(spectra: OrderSpectra, centre: jax.Array, spacing: jax.Array) -> OrderSpectra:
-    """Removes a line and its sidebands, which could pass for another part's first line."""
-    return _without(spectra, lines.comb_power(spectra.power, spacing, _LINE_WIDTH, through=centre))
+def without_sidebands(spectra: OrderSpectra, first: jax.Array, spacing: jax.Array) -> OrderSpectra:
+    """Removes a fault's first two lines and their sidebands, which could pass for another part's."""
+    combs = (lines.comb_power(spectra.power, spacing, _LINE_WIDTH, number * first) for number in (1, 2))
+    return _without(spectra, jnp.maximum(*combs))
 
 
 def _without(spectra: OrderSpectra, explained: jax.Array) -> OrderSpectra:
@@ -77,9 +84,10 @@ def _without(spectra: OrderSpectra, explained: jax.Array) -> OrderSpectra:
 
 def candidates(spectra: OrderSpectra, bearing: jax.Array) -> jax.Array:
     """[4, steps]: the bins where each part's first line may lie."""
-    doubt = SLIP + jnp.where(spectra.refined, 0, 0.01)
+    # The nominal speed stays in the search, since a motor's hum can mislead the refinement.
+    speeds = jnp.stack([spectra.turns, spectra.nominal_turns])
     steps = 2 * max(len(spectra.power) // 100, 16) + 1
-    return spectra.turns * bearing[:, None] * (1 + doubt * jnp.linspace(-1, 1, steps)[None])
+    return bearing[:, None] * jnp.linspace(speeds.min() * (1 - SLIP), speeds.max() * (1 + SLIP), steps)[None]
 
 
 def sideband_spacing(spectra: OrderSpectra, bearing: jax.Array) -> jax.Array:
@@ -93,21 +101,28 @@ def find_combs(spectra: OrderSpectra, bearing: jax.Array) -> Combs:
     first = candidates(spectra, bearing)
     spacing = sideband_spacing(spectra, bearing)[:, None]
 
-    def line(number: int) -> tuple[jax.Array, jax.Array]:
+    def line(number: int, offsets: jax.Array) -> tuple[jax.Array, jax.Array]:
         """A pair of sidebands is never deeper than its centre, so it stands in for one that is hidden."""
-        position = jnp.stack([number * first + side * spacing for side in (0, -1, 1)])
-        ratio, depth = lines.read(ratios, position), lines.read(depths, position)
-        pair = ratio[1:].min(0)
-        hidden = (ratio[0] < CLEAR) & (pair >= CLEAR)
-        return jnp.where(hidden, pair, ratio[0]), jnp.where(hidden, depth[1:].min(0), depth[0])
+        centre = number * first
+        own = lines.read(ratios, centre * (1 + offsets[:, None, None])).max(0)
+        sides = jnp.stack([centre - spacing, centre + spacing])
+        pair = lines.read(ratios, sides).min(0)
+        hidden = (own < CLEAR) & (pair > own)
+        depth = jnp.where(hidden, lines.read(depths, sides).min(0), lines.read(depths, centre))
+        return jnp.where(hidden, pair, own), depth
 
     # The first line is needed because the parts share higher ones: often 3 x outer is near 2 x inner.
-    first_ratio, first_depth = line(1)
-    lone = jnp.where(first_ratio >= CLEAR, first_depth, 0)
-    comb = jnp.zeros_like(lone)
-    for ratio, depth in map(line, (2, 3)):
-        clear = (ratio >= FAINT) & (ratio + first_ratio >= 2.5 * CLEAR)
-        comb = jnp.maximum(comb, jnp.where(clear, jnp.minimum(lone, 2 * depth), 0))
+    first_ratio, first_depth = line(1, jnp.zeros(1))
+    lone = first_depth * (first_ratio >= CLEAR)
+    harmonics = []
+    for number in (2, 3):
+        # Bursts leave ragged humps, whose peaks are not exact multiples of each other.
+        ratio, depth = line(number, jnp.linspace(-0.003, 0.003, 7))
+        harmonics.append(depth * (ratio >= FAINT) * (ratio + first_ratio >= 2.5 * CLEAR))
+    # A few tones that beat with each other give a line or two, so with tones all three must be deep.
+    comb = jnp.minimum(
+        lone, jnp.where(WITH_TONES[None, None], jnp.minimum(*harmonics), 2 * jnp.maximum(*harmonics))
+    )
 
     # A damaged ball gives the first few cage harmonics too. Only a sharp impact gives most of a dozen.
     position = first[3, :, None] * jnp.arange(1, _CAGE_HARMONICS + 1)[None]

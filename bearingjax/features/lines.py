@@ -58,16 +58,16 @@ def comb_power(power: jax.Array, spacing: ArrayLike, share: float, through: Arra
     return jnp.where(near[:, None], peak(power, nearest), 0)
 
 
-def refine_turns(height: jax.Array, turns: ArrayLike) -> tuple[jax.Array, jax.Array]:
-    """The count of turns, near the nominal one, whose harmonics fit best; and whether any does."""
+def refine_turns(height: jax.Array, turns: ArrayLike) -> jax.Array:
+    """The count of turns, near the nominal one, whose harmonics fit best; the nominal one if none shows."""
     harmonics = jnp.arange(1, _SHAFT_HARMONICS + 1)[None]
     change = jnp.linspace(-SPEED_RANGE, SPEED_RANGE, 301)
-    lines = read(jnp.clip(height - 7, 0, 25).sum(1), turns * (1 + change[:, None]) * harmonics)
-    # Low harmonics weigh most, because a fault's own lines can pass for high ones.
-    fit = jnp.sum(lines / harmonics, axis=1)
+    lines = read(jnp.clip(height - 7, 0, 25).sum(1), turns * (1 + change[:, None]) * harmonics) / harmonics
+    # A fault's own lines can pass for high harmonics, so those only sharpen what the first two find.
+    low = lines[:, :2].sum(1)
+    fit = jnp.where(low >= low.max() / 2, lines.sum(1), 0)
     plateau = (fit >= fit.max() - 1e-3) & (jnp.abs(change - change[fit.argmax()]) * turns < 1)
-    found = fit.max() > 6
-    return turns * (1 + jnp.where(found, jnp.sum(change * plateau) / plateau.sum(), 0)), found
+    return turns * (1 + jnp.where(low.max() > 4, jnp.sum(change * plateau) / plateau.sum(), 0))
 
 
 def _sums(values: jax.Array, centre: jax.Array, reach: jax.Array) -> jax.Array:
