@@ -152,7 +152,7 @@ def _start_worker(peer: str, threads: int, ready: Any) -> None:
         for variant in PEERS[peer]:
             variant(np.sin(np.arange(1024, dtype=np.float32)), RADIUS)
     except Exception as error:
-        print(f"{peer}: {error!r:.200}", file=sys.stderr, flush=True)
+        print(f"{peer}: {error!s:.200}", file=sys.stderr, flush=True)
         os._exit(1)  # an exception would be printed again, with its traceback
     ready.wait()  # or one worker's start would fall into the timing of another
 
