@@ -199,7 +199,8 @@ def _search(
 
 
 def _decide(findings: _Findings) -> _Verdict:
-    depth = dict(zip(_PARTS, findings.comb.max(0)))
+    view = findings.comb.max(1).argmax()  # depths without tones and with them do not compare well
+    depth = dict(zip(_PARTS, findings.comb[view]))
     deepest = max(depth.values())
     if deepest < _FAULT:
         return _healthy_or_uncertain(findings)

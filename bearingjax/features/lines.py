@@ -53,7 +53,7 @@ def peak(spectrum: jax.Array, position: jax.Array) -> jax.Array:
 def comb_power(power: jax.Array, spacing: ArrayLike, share: float, through: ArrayLike = 0) -> jax.Array:
     """At each bin within `share` of a line of an even comb, that line's power; elsewhere 0."""
     bins = jnp.arange(len(power))
-    nearest = through + jnp.rint((bins - through) / spacing) * spacing
+    nearest = jnp.rint((bins - through) / spacing) * spacing + through
     near = jnp.abs(bins - nearest) < 2 + share * nearest
     return jnp.where(near[:, None], peak(power, nearest), 0)
 
@@ -67,7 +67,7 @@ def refine_turns(height: jax.Array, turns: ArrayLike) -> jax.Array:
     low = lines[:, :2].sum(1)
     fit = jnp.where(low >= low.max() / 2, lines.sum(1), 0)
     plateau = (fit >= fit.max() - 1e-3) & (jnp.abs(change - change[fit.argmax()]) * turns < 1)
-    return turns * (1 + jnp.where(low.max() > 4, jnp.sum(change * plateau) / plateau.sum(), 0))
+    return (1 + jnp.where(low.max() > 4, jnp.sum(change * plateau) / plateau.sum(), 0)) * turns
 
 
 def _sums(values: jax.Array, centre: jax.Array, reach: jax.Array) -> jax.Array:
