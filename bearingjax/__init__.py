@@ -9,8 +9,22 @@ __version__ = "0.1.0"
 _HOMES = {
     "Bearing": "bearings",
     "InputError": "errors",
+    "Method": "imbalance.methods",
     "Record": "records",
+    "audit": "experiments.audit",
+    "default_config": "config",
+    "diagnose": "deploy.diagnosis",
+    "export_model": "deploy.export",
+    "load_config": "config",
+    "load_gan": "training.gans",
+    "load_model": "deploy.model",
+    "read_signal": "io.read",
+    "register_method": "imbalance.methods",
+    "register_model": "models.registry",
     "rqa": "features.rqa",
+    "run": "experiments.run",
+    "save_model": "experiments.packaging",
+    "train": "experiments.fitting",
 }
 __all__ = list(_HOMES)
 

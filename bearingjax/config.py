@@ -40,6 +40,19 @@ def default_config() -> ConfigDict:
     return ConfigDict(_GRID_DEFAULTS | dataclasses.asdict(Settings())).lock()
 
 
+def linear_recipe(kind: str, seconds: float, method: str = "oversample") -> dict[str, Any]:
+    """Our own recipe: logistic regression on `spectrum`, `orders` or `fused` features, classes drawn evenly."""
+    return {
+        "name": kind,
+        "model": "linear",
+        "input.kind": kind,
+        "input.seconds": seconds,
+        "imbalance.method": method,
+        "train.epochs": 20,
+        "train.learning_rate": 0.01,
+    }
+
+
 def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
     """The config of a file with a `get_config()`, or a bundled one by name, with dotted keys overridden."""
     path = _locate(str(source))

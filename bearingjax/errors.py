@@ -11,6 +11,10 @@ class InputError(ValueError):
     """Bad input. The command line prints the message on one line and exits with 2."""
 
 
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest known one or else all of them."""
     known = list(known)

@@ -20,7 +20,7 @@ def cores() -> int:
 def use_compilation_cache() -> None:
     import jax
 
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache_dir() / "compiled"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
@@ -39,7 +39,7 @@ def prepare_for_training() -> None:
 
     use_compilation_cache()
     keep_freed_memory()
-    chosen = jax.config.jax_num_cpu_devices > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")
+    chosen = jax.config.values["jax_num_cpu_devices"] > 0 or "device_count" in os.environ.get("XLA_FLAGS", "")
     if not chosen:
         with contextlib.suppress(RuntimeError):  # JAX has already started, and keeps its devices.
             jax.config.update("jax_num_cpu_devices", cores())

@@ -1,5 +1,7 @@
 """The same networks in PyTorch, layer for layer."""
 
+import itertools
+
 import torch
 from torch import nn
 
@@ -11,7 +13,9 @@ class CnnBiLstm(nn.Module):
         convolutions += [nn.Conv1d(a, b, 3, padding=1, bias=False) for a, b in [(16, 32), (32, 64), (64, 64)]]
         self.blocks = nn.Sequential(
             *(
-                nn.Sequential(conv, nn.BatchNorm1d(conv.out_channels), nn.MaxPool1d(2, ceil_mode=True), nn.ReLU())
+                nn.Sequential(
+                    conv, nn.BatchNorm1d(conv.out_channels), nn.MaxPool1d(2, ceil_mode=True), nn.ReLU()
+                )
                 for conv in convolutions
             )
         )
@@ -23,13 +27,17 @@ class CnnBiLstm(nn.Module):
 
 
 def _normed(inputs: int, outputs: int, size: int) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs))
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs)
+    )
 
 
 class _SqueezeExcite(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.gate = nn.Sequential(nn.Linear(width, width // 4), nn.ReLU(), nn.Linear(width // 4, width), nn.Sigmoid())
+        self.gate = nn.Sequential(
+            nn.Linear(width, width // 4), nn.ReLU(), nn.Linear(width // 4, width), nn.Sigmoid()
+        )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return x * self.gate(x.mean((2, 3)))[:, :, None, None]
@@ -39,7 +47,11 @@ class _Bottleneck(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.main = nn.Sequential(
-            _normed(width, width, 1), nn.ReLU(), _normed(width, 2 * width, 3), nn.ReLU(), _normed(2 * width, 2 * width, 1)
+            _normed(width, width, 1),
+            nn.ReLU(),
+            _normed(width, 2 * width, 3),
+            nn.ReLU(),
+            _normed(2 * width, 2 * width, 1),
         )
         self.shortcut = nn.Conv2d(width, 2 * width, 1, bias=False)
 
@@ -59,3 +71,52 @@ class SeResNet(nn.Module):
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
         return self.layers(windows.reshape(-1, 1, 28, 28))
+
+
+class Gan(nn.Module):
+    """The dense generator and discriminator. A call gives a loss whose gradient updates both."""
+
+    def __init__(self, classes: int, points: int) -> None:
+        super().__init__()
+        self.register_buffer("one_hot", torch.eye(classes))
+        widths = [128 + classes, 128, 256, 256]
+        self.generator = nn.Sequential(
+            *(
+                nn.Sequential(nn.Linear(a, b, bias=False), nn.BatchNorm1d(b), nn.LeakyReLU(0.2))
+                for a, b in itertools.pairwise(widths)
+            ),
+            nn.Linear(256, points),
+        )
+        self.first, self.label = nn.Linear(points, 128), nn.Embedding(classes, 128)
+        self.rest = nn.Sequential(
+            *(
+                nn.Sequential(nn.LeakyReLU(0.2), nn.Dropout(0.3), nn.Linear(a, b))
+                for a, b in itertools.pairwise([128, 128, 64, 32])
+            ),
+            nn.LeakyReLU(0.2),
+            nn.Linear(32, 1),
+        )
+
+    def forward(self, real: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        noise = torch.randn(len(labels), 128, device=real.device)
+        fake = self.generator(torch.cat([noise, self.get_buffer("one_hot")[labels]], 1))
+        # The generator's loss must leave the discriminator's weights alone.
+        frozen = {name: weight.detach() for name, weight in self.rest.named_parameters()}
+        hidden = nn.functional.linear(fake, self.first.weight.detach(), self.first.bias.detach())
+        fooled = torch.func.functional_call(self.rest, frozen, (hidden + self.label(labels).detach(),))
+        odds = self.rest(self.first(torch.cat([fake.detach(), real])) + self.label(labels.repeat(2))).reshape(
+            2, -1
+        )
+        softplus = nn.functional.softplus
+        return softplus(-fooled).mean() + (softplus(odds[0]) + softplus(-odds[1])).mean()
+
+
+class Classifier(nn.Module):
+    """A network with its loss, so that it is called as `Gan` is."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, windows: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        return nn.functional.cross_entropy(self.network(windows), labels)

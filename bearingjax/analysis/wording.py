@@ -9,7 +9,7 @@ from bearingjax.analysis.comparisons import Comparison
 from bearingjax.analysis.scores import SCORES
 from bearingjax.analysis.study import Scenario, methods_of
 
-_PROTOCOLS = {
+PROTOCOLS = {
     "shuffled": "LEAKY: windows were dealt at random, so test windows lie beside training windows "
     "and the scores are too high",
     "time": "the test set is a separate stretch of the training recordings, "
@@ -45,7 +45,7 @@ def setting(scenarios: Sequence[Scenario]) -> list[str]:
     simulated = any(each.first.simulated for each in scenarios)
     caution = "; it shows how the methods behave, not how they would do on a real machine" * simulated
     return [
-        *(f"Protocol: {name} ({_PROTOCOLS[name]})." for name in protocols),
+        *(f"Protocol: {name} ({PROTOCOLS[name]})." for name in protocols),
         f"Data: {origin(scenarios)}{caution}.",
     ]
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from bearingjax import __version__
-from bearingjax.errors import InputError
+from bearingjax.errors import InputError, one_line
 
 # Each is a module of this package with `add_arguments(parser)` and `run(args) -> exit status`.
 COMMANDS = {
@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return module.run(args)
     except (InputError, OSError) as error:
-        print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"error: {one_line(error)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

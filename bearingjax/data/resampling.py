@@ -26,7 +26,9 @@ def band_limited(signal: np.ndarray) -> np.ndarray:
 
 
 def at_working_rate(record: Record, rate: float) -> Record:
-    return dataclasses.replace(record, signal=band_limited(resample(record.signal, record.rate, rate)), rate=rate)
+    return dataclasses.replace(
+        record, signal=band_limited(resample(record.signal, record.rate, rate)), rate=rate
+    )
 
 
 def with_noise(record: Record, snr_db: float, rng: np.random.Generator) -> Record:

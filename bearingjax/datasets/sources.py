@@ -2,6 +2,7 @@
 
 import importlib
 
+from bearingjax.data.overlaps import find_overlaps, without_overlaps
 from bearingjax.data.splits import pick_condition
 from bearingjax.errors import InputError, lookup
 from bearingjax.records import Record
@@ -21,12 +22,15 @@ def load_records(data: Data) -> list[Record]:
     source = importlib.import_module(f"bearingjax.datasets.{data.name}")  # TFDS is slow to import.
     if data.name == "simulated":
         if data.path:
-            raise InputError("data.path is given, but data.name is simulated; set it to cwru, paderborn or manifest")
+            raise InputError(
+                "data.path is given, but data.name is simulated; set it to cwru, paderborn or manifest"
+            )
         records = source.load(task)
     elif data.name == "manifest":
         if not data.path:
             raise InputError("data.name is manifest, so data.path must name a table or a folder")
         records = source.load(data.path)
+        records = without_overlaps(records, find_overlaps(records))
     else:
         records = source.load(data.path, task)
     if data.condition and (data.condition != "last" or any(record.condition for record in records)):

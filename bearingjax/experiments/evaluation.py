@@ -1,8 +1,8 @@
 """Score trained runs on their test stretches, and write a result for each scenario, method and seed."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -26,7 +26,7 @@ def evaluate_missing(folder: Path, cells: Sequence[Cell], resources: Resources) 
         missing, lambda cell: (cell.runs[0].corpus, cell.runs[0].program, cell.runs[0].settings.test)
     ):
         runs = [run for cell in group for run in cell.runs]
-        scored = _score(folder, runs, resources)
+        scored = score(folder, runs, _test_corpus(runs[0]), _test_windows, resources)
         for cell in group:
             result = _result(cell, [next(scored) for _ in cell.runs])
             if parallel.is_writer():
@@ -34,29 +34,38 @@ def evaluate_missing(folder: Path, cells: Sequence[Cell], resources: Resources) 
     parallel.wait_for_all()
 
 
-@dataclasses.dataclass(frozen=True)
-class _Scored:
+class Scored(NamedTuple):
     windows: Windows
     logits: np.ndarray
-    history: loop.History
+    trained: loop.Trained
 
 
-def _score(folder: Path, runs: Sequence[Run], resources: Resources) -> Iterator[_Scored]:
-    corpus, test = runs[0].corpus, runs[0].settings.test
-    if test.snr_db is not None:
-        rng = np.random.default_rng(0)
-        corpus = Corpus([with_noise(record, test.snr_db, rng) for record in corpus.records], corpus.sampling)
+def _test_corpus(run: Run) -> Corpus:
+    if (snr_db := run.settings.test.snr_db) is None:
+        return run.corpus
+    rng = np.random.default_rng(0)
+    return Corpus([with_noise(record, snr_db, rng) for record in run.corpus.records], run.corpus.sampling)
+
+
+def _test_windows(run: Run) -> Windows:
+    return run.windows(run.stretches.test, run.settings.test.windows)
+
+
+def score(
+    folder: Path, runs: Sequence[Run], corpus: Corpus, choose: Callable[[Run], Windows], resources: Resources
+) -> Iterator[Scored]:
+    """The logits of trained runs that share a program, each on the windows chosen for it."""
     pool, size = parallel.share(corpus.pool()), sweep.batch_size(runs, resources)
     for some in batches(runs, size):
-        batch = parallel.Batch(len(some), size)
+        batch, windows = parallel.Batch(len(some), size), list(map(choose, some))
         trained = [workdir.load_trained(folder, run) for run in some]
-        windows = [run.windows(run.stretches.test, test.windows) for run in some]
         predict = loop.predictor(runs[0].program, batch, pool, [own.starts for own in windows])
-        logits = predict(batch.put(parallel.stack([one.variables for one in trained])))
-        yield from map(_Scored, windows, logits, [one.history for one in trained])
+        yield from map(
+            Scored, windows, predict(batch.put(parallel.stack([one.variables for one in trained]))), trained
+        )
 
 
-def _result(cell: Cell, folds: Sequence[_Scored]) -> RunResult:
+def _result(cell: Cell, folds: Sequence[Scored]) -> RunResult:
     first = cell.runs[0]
     corpus, train = first.corpus, first.settings.train
     labels = np.concatenate([fold.windows.labels for fold in folds])
@@ -70,7 +79,7 @@ def _result(cell: Cell, folds: Sequence[_Scored]) -> RunResult:
     conditions, condition_of = np.unique(
         [record.condition or "" for record in corpus.records], return_inverse=True
     )
-    history = parallel.stack([fold.history for fold in folds])
+    history = parallel.stack([fold.trained.history for fold in folds])
     return RunResult(
         scenario=cell.scenario.name,
         method=cell.method,

@@ -46,7 +46,9 @@ def gan_exhibit(run: Run, gan: Gan, scenario: str, method: str) -> GanExhibit:
     points, records = gan.program.points, run.corpus.records
     real, generated, fault_hz, scores = [], [], [], []
     for name in gan.classes:
-        longest = max((s for s in run.stretches.train if records[s.record].label == name), key=lambda s: s.points)
+        longest = max(
+            (s for s in run.stretches.train if records[s.record].label == name), key=lambda s: s.points
+        )
         record, fakes = records[longest.record], gan.sample(name, _COMPARED)
         real.append(_unit(record.signal[longest.start :][:points]) * points**0.5)
         generated.append(fakes[0])
@@ -54,12 +56,24 @@ def gan_exhibit(run: Run, gan: Gan, scenario: str, method: str) -> GanExhibit:
         size = min(_COMPARED_POINTS, run.corpus.sampling.span)
         training = _signals(run, run.stretches.train, name)
         held_out = _separate(_signals(run, run.stretches.validation, name) or training, size)
-        scores.append([_scores(own, training) for own in (fakes[:, :size], held_out[evenly(len(held_out), _COMPARED)])])
+        scores.append(
+            [_scores(own, training) for own in (fakes[:, :size], held_out[evenly(len(held_out), _COMPARED)])]
+        )
     hz, envelopes = envelope_spectrum(np.array([real, generated]), gan.rate)
     distance, diversity, nearness = np.moveaxis(np.array(scores), -1, 0)
     return GanExhibit(
-        scenario, method, gan.classes, gan.rate, np.array(real), np.array(generated), np.asarray(hz),
-        *np.asarray(envelopes), fault_hz=np.array(fault_hz), spectral_distance=distance, diversity=diversity, nearness=nearness,
+        scenario,
+        method,
+        gan.classes,
+        gan.rate,
+        np.array(real),
+        np.array(generated),
+        np.asarray(hz),
+        *np.asarray(envelopes),
+        fault_hz=np.array(fault_hz),
+        spectral_distance=distance,
+        diversity=diversity,
+        nearness=nearness,
     )
 
 
@@ -86,9 +100,15 @@ def _scores(windows: np.ndarray, training: Sequence[np.ndarray]) -> tuple[float,
     """Spectral distance, diversity and nearness, as `GanExhibit` defines them."""
     from scipy.signal import welch
 
-    spectra = [welch(_unit(own), nperseg=min(128, own.shape[1]))[1].mean(0) for own in (windows, _separate(training, windows.shape[1]))]
+    spectra = [
+        welch(_unit(own), nperseg=min(128, own.shape[1]))[1].mean(0)
+        for own in (windows, _separate(training, windows.shape[1]))
+    ]
     # The floor keeps the stop band, where there is nothing to imitate, out of the distance.
     made, true = 10 * np.log10(np.array(spectra) + 1e-4 * spectra[1].max())
-    alike = [peak_correlation(windows[i + 1 :], np.pad(windows[i], windows.shape[1] // 4)).mean() for i in range(len(windows) - 1)]
+    alike = [
+        peak_correlation(windows[i + 1 :], np.pad(windows[i], windows.shape[1] // 4)).mean()
+        for i in range(len(windows) - 1)
+    ]
     nearness = np.max([peak_correlation(windows, signal) for signal in training], axis=0).mean()
     return float(np.sqrt(np.mean((made - true) ** 2))), 1 - float(np.mean(alike or [0])), float(nearness)

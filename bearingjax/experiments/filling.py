@@ -38,9 +38,16 @@ def made_windows(run: Run, gan_path: Path | None = None) -> dict[int, np.ndarray
         return {}
     if run.method.oversampler:
         real = run.windows(run.stretches.train)
-        made, labels = run.method.oversampler(run.corpus.read(real.starts, run.corpus.sampling.size), real.labels, run.seed)
-        if made.shape != (len(labels), run.corpus.sampling.size) or (np.bincount(labels, minlength=len(run.counts)) != wanted(run)).any():
-            raise InputError(f"method {run.settings.imbalance.method} must fill each class to the size of the largest")
+        made, labels = run.method.oversampler(
+            run.corpus.read(real.starts, run.corpus.sampling.size), real.labels, run.seed
+        )
+        if (
+            made.shape != (len(labels), run.corpus.sampling.size)
+            or (np.bincount(labels, minlength=len(run.counts)) != wanted(run)).any()
+        ):
+            raise InputError(
+                f"method {run.settings.imbalance.method} must fill each class to the size of the largest"
+            )
         return {label: made[labels == label] for label in counts}
     if gan_path is not None:
         gan = load_gan(gan_path)
@@ -68,7 +75,9 @@ def healthy_stretches(run: Run) -> list[Stretch]:
         raise InputError("simulated_faults needs healthy recordings, with their speed and bearing")
     for name in run.corpus.classes:
         if not is_healthy(name) and not set(_parts(name)) <= set(Bearing._fields):
-            raise InputError(f"simulated_faults cannot tell which part class {name!r} means; use inner, outer, ball or cage")
+            raise InputError(
+                f"simulated_faults cannot tell which part class {name!r} means; use inner, outer, ball or cage"
+            )
     return found
 
 
@@ -78,11 +87,18 @@ def _parts(name: str) -> list[str]:
 
 def _simulated(run: Run, label: int, count: int) -> list[tuple[np.ndarray, Record]]:
     """Crops of healthy signal, each with a fault from a machine of its own."""
-    rng, sampling, ground = np.random.default_rng([run.seed, 4, label]), run.corpus.sampling, healthy_stretches(run)
+    rng, sampling, ground = (
+        np.random.default_rng([run.seed, 4, label]),
+        run.corpus.sampling,
+        healthy_stretches(run),
+    )
     name, made = run.corpus.classes[label], []
     for index in rng.integers(len(ground), size=count):
         stretch = ground[index]
-        record, start = run.corpus.records[stretch.record], rng.integers(stretch.start, stretch.stop - sampling.span + 1)
+        record, start = (
+            run.corpus.records[stretch.record],
+            rng.integers(stretch.start, stretch.stop - sampling.span + 1),
+        )
         assert record.rpm and record.bearing
         sample = record.signal[start : start + sampling.span]
         if not is_healthy(name):

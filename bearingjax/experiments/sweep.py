@@ -18,7 +18,9 @@ from bearingjax.training.runs import Run, digest
 def batch_size(runs: Sequence[Run], resources: Resources) -> int:
     # Activations and their gradients come to about 100 values for each point of input.
     working = 400 * max(runs[0].program.batch_size, 128) * runs[0].corpus.sampling.size
-    return parallel.batch_size(len(runs), working + 4 * max(map(filling.room, runs)), resources.runs_per_device)
+    return parallel.batch_size(
+        len(runs), working + 4 * max(map(filling.room, runs)), resources.runs_per_device
+    )
 
 
 def train_missing(folder: Path, cells: Sequence[Cell], resources: Resources) -> None:
@@ -32,10 +34,14 @@ def train_missing(folder: Path, cells: Sequence[Cell], resources: Resources) -> 
     without_gan = [run for run in missing if run in gan_paths and not gan_paths[run].exists()]
     parallel.wait_for_all()
     if without_gan:
-        with _progress_bar(f"training {len(without_gan)} GANs", sum(gans.program_of(run).steps for run in without_gan)) as bar:
+        with _progress_bar(
+            f"training {len(without_gan)} GANs", sum(gans.program_of(run).steps for run in without_gan)
+        ) as bar:
             for group in grouped(without_gan, lambda run: (run.corpus, gans.program_of(run))):
                 _train_gans(folder, group, gan_paths, resources, bar)
         parallel.wait_for_all()
+    for run in missing:
+        _ = run.corpus.values  # Features come first, so that the time left is of training alone.
     if missing:
         with _progress_bar(f"training {len(missing)} runs", sum(run.rounds for run in missing)) as bar:
             for group in grouped(missing, lambda run: (run.corpus, run.program, run.rounds)):
@@ -45,7 +51,14 @@ def train_missing(folder: Path, cells: Sequence[Cell], resources: Resources) -> 
 
 def _progress_bar(label: str, total: int) -> tqdm:
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
-    return tqdm(desc=label, total=total, bar_format=layout, smoothing=0.05, mininterval=1, disable=not parallel.is_writer())
+    return tqdm(
+        desc=label,
+        total=total,
+        bar_format=layout,
+        smoothing=0.05,
+        mininterval=1,
+        disable=not parallel.is_writer(),
+    )
 
 
 def _table_rows(runs: Sequence[Run]) -> int:
@@ -55,10 +68,14 @@ def _table_rows(runs: Sequence[Run]) -> int:
 
 
 def _checkpoints(folder: Path, stage: str, runs: Sequence[Run], resources: Resources) -> Checkpoints:
-    return Checkpoints(folder / "checkpoints" / digest(stage, [run.name for run in runs]), resources.checkpoint_seconds)
+    return Checkpoints(
+        folder / "checkpoints" / digest(stage, [run.name for run in runs]), resources.checkpoint_seconds
+    )
 
 
-def _train_gans(folder: Path, runs: Sequence[Run], paths: Mapping[Run, Path], resources: Resources, bar: tqdm) -> None:
+def _train_gans(
+    folder: Path, runs: Sequence[Run], paths: Mapping[Run, Path], resources: Resources, bar: tqdm
+) -> None:
     points = gans.program_of(runs[0]).points
     pool = parallel.share(gans.waveforms(runs[0], points).pool())
     size = parallel.batch_size(len(runs), 20_000 * points, resources.runs_per_device)

@@ -18,22 +18,24 @@ from bearingjax.settings import DEFAULTS, flatten
 from bearingjax.training.loop import History, Trained
 from bearingjax.training.runs import Run
 
-_OURS = (
-    "results.csv",
-    "comparisons.csv",
-    "report.html",
-    "runs",
-    "trained",
-    "figures",
-    "tables",
-    "checkpoints",
+OUTPUTS = (
+    *(
+        "config.json",
+        "provenance.json",
+        "results.csv",
+        "comparisons.csv",
+        "classes.csv",
+        "groups.csv",
+        "report.html",
+    ),
+    *("runs", "trained", "gans", "exhibits", "figures", "tables", "checkpoints"),
 )
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy", "scipy")
 
 
 def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
     if not (workdir / "config.json").exists():
-        if taken := [name for name in _OURS if (workdir / name).exists()]:
+        if taken := [name for name in OUTPUTS if (workdir / name).exists()]:
             raise InputError(
                 f"{workdir} already holds {taken[0]}, but no config.json; choose another --workdir"
             )
@@ -78,7 +80,13 @@ def write_description(
 
 def gan_path(workdir: Path, cell: Cell, fold: int) -> Path:
     scenario, method, seed = map(slug, cell.names)
-    return workdir / "gans" / scenario / method / (f"{seed}-fold-{fold}.npz" if len(cell.runs) > 1 else f"{seed}.npz")
+    return (
+        workdir
+        / "gans"
+        / scenario
+        / method
+        / (f"{seed}-fold-{fold}.npz" if len(cell.runs) > 1 else f"{seed}.npz")
+    )
 
 
 def trained_path(workdir: Path, run: Run) -> Path:

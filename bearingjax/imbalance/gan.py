@@ -80,8 +80,14 @@ def _spectra(signals: Array) -> list[Array]:
         return x[:, : x.shape[1] // width * width].reshape(len(x), -1, width).mean(axis=2)
 
     envelope = 0.5 * jnp.log(smoothed(signals**2, 8) + 1e-3)
-    moments = jnp.stack([jnp.log(jnp.exp(order * envelope).mean(axis=1)) / order for order in (-2, -1, 1, 2, 4)], 1)
-    return [0.5 * jnp.log(smoothed(power(signals), max(signals.shape[1] // 1024, 1))), jnp.sqrt(power(envelope)), moments]
+    moments = jnp.stack(
+        [jnp.log(jnp.exp(order * envelope).mean(axis=1)) / order for order in (-2, -1, 1, 2, 4)], 1
+    )
+    return [
+        0.5 * jnp.log(smoothed(power(signals), max(signals.shape[1] // 1024, 1))),
+        jnp.sqrt(power(envelope)),
+        moments,
+    ]
 
 
 def _spectral_loss(real: Array, fake: Array) -> Array:
@@ -100,7 +106,9 @@ def step(program: GanProgram, key: Array, state: GanState, real: Array, labels: 
         return program.generator.apply(variables, noise_key, labels, True, mutable=["batch_stats"])
 
     def judge(variables: Any, signals: Array, labels: Array) -> Array:
-        return jnp.asarray(program.discriminator.apply(variables, signals, labels, rngs={"dropout": dropout_key}))
+        return jnp.asarray(
+            program.discriminator.apply(variables, signals, labels, rngs={"dropout": dropout_key})
+        )
 
     def generator_loss(params: Any) -> tuple[Array, tuple[Array, Any]]:
         fake, updated = generate(params)
@@ -113,7 +121,9 @@ def step(program: GanProgram, key: Array, state: GanState, real: Array, labels: 
 
     generator_grads, (fake, updated) = jax.grad(generator_loss, has_aux=True)(state.generator["params"])
     grads = generator_grads, jax.grad(discriminator_loss)(state.discriminator, fake)
-    updates, optimizers = zip(*(tx.update(*one) for tx, *one in zip(program.optimizers, grads, state.optimizers)))
+    updates, optimizers = zip(
+        *(tx.update(*one) for tx, *one in zip(program.optimizers, grads, state.optimizers))
+    )
     generator, discriminator = optax.apply_updates((state.generator["params"], state.discriminator), updates)
     return GanState({**updated, "params": generator}, discriminator, list(optimizers))
 

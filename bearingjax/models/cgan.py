@@ -22,7 +22,9 @@ class DenseGenerator(nn.Module):
 
     @nn.compact
     def __call__(self, key: Array, labels: Array, train: bool) -> Array:
-        x = jnp.concatenate([jax.random.normal(key, (len(labels), NOISE)), nn.one_hot(labels, self.classes)], 1)
+        x = jnp.concatenate(
+            [jax.random.normal(key, (len(labels), NOISE)), nn.one_hot(labels, self.classes)], 1
+        )
         for width in (128, 256, 256):
             x = _leaky(BatchNorm()(nn.Dense(width, use_bias=False)(x).T, train)).T
         return nn.Dense(self.points)(x)
@@ -57,7 +59,11 @@ class SpectralGenerator(nn.Module):
         modulation = self.param("modulation", nn.initializers.constant(-0.5), (self.classes, bins // 8))
         # Coarse filters cannot imitate an envelope's lines with beating tones, nor ring on for ever.
         ringing, background = (
-            jax.image.resize(self.param(name, nn.initializers.constant(start), (self.classes, knots)), (self.classes, bins), "linear")
+            jax.image.resize(
+                self.param(name, nn.initializers.constant(start), (self.classes, knots)),
+                (self.classes, bins),
+                "linear",
+            )
             for name, start, knots in [("ringing", 0.0, 64), ("background", -2.0, 256)]
         )
         envelope_key, burst_key, background_key = jax.random.split(key, 3)
@@ -66,7 +72,9 @@ class SpectralGenerator(nn.Module):
             angle = jax.random.uniform(key, (len(labels), count), maxval=2 * jnp.pi)
             return jax.lax.complex(jnp.cos(angle), jnp.sin(angle))
 
-        slow = jnp.fft.irfft(jnp.exp(modulation)[labels] * white(envelope_key, bins // 8), self.points, norm="ortho")
+        slow = jnp.fft.irfft(
+            jnp.exp(modulation)[labels] * white(envelope_key, bins // 8), self.points, norm="ortho"
+        )
         envelope = jnp.exp(slow - slow.max(axis=1, keepdims=True))
         bursts = envelope * jax.random.normal(burst_key, envelope.shape)
         bursts *= jax.lax.rsqrt(jnp.mean(bursts**2, axis=1, keepdims=True))

@@ -8,7 +8,7 @@ import flax.linen as nn
 
 from bearingjax.models.cnn_bilstm import CnnBiLstm
 from bearingjax.models.se_resnet import SIDE, SeResNet
-from bearingjax.models.small import SmallCnn
+from bearingjax.models.small import Linear, SmallCnn
 from bearingjax.models.wdcnn import Wdcnn
 
 
@@ -24,6 +24,7 @@ MODELS = {
     "cnn": Architecture(functools.partial(SeResNet, plain=True), points=SIDE**2),
     "wdcnn": Architecture(Wdcnn),
     "small_cnn": Architecture(SmallCnn, "matrix"),
+    "linear": Architecture(Linear, "vector"),
 }
 
 

@@ -18,3 +18,19 @@ class SmallCnn(nn.Module):
             x = nn.relu(BatchNorm()(Conv(32, (3,))(x), train))
         x = nn.relu(nn.Dense(64, dtype=x.dtype)(x.mean(axis=1).T))
         return nn.Dense(self.classes, dtype=x.dtype)(x)
+
+
+class Linear(nn.Module):
+    """Logistic regression, for features that already mean something: with few bearings, more only overfits.
+
+    Noise on the inputs in training spreads the weight over many features, as a ridge penalty would.
+    """
+
+    classes: int
+
+    @nn.compact
+    def __call__(self, features: jax.Array, train: bool) -> jax.Array:
+        x = features.reshape(len(features), -1)
+        if train:
+            x += 0.3 * jax.random.normal(self.make_rng("dropout"), x.shape, x.dtype)
+        return nn.Dense(self.classes, kernel_init=nn.initializers.zeros, dtype=x.dtype)(x)

@@ -25,6 +25,7 @@ _CHUNK_POINTS = 2**19
 class Corpus:
     records: Sequence[Record]  # at the working rate
     sampling: Sampling
+    parts: Sequence["Corpus"] = ()  # of a fused input, where their features can be reused
 
     def __post_init__(self) -> None:
         if len(self.classes) < 2:
@@ -61,6 +62,9 @@ class Corpus:
         """The pool, a record at a time."""
         if self.sampling.kind == "waveform":
             return [record.signal for record in self.records]
+        if self.parts:
+            rows = [[own.reshape(-1, part.sampling.size) for own in part.values] for part in self.parts]
+            return [np.hstack(sides).ravel() for sides in zip(*rows)]
         span, hop = self.sampling.span, self.sampling.hop
         samples = [(sliding_window_view(record.signal, span)[::hop], record) for record in self.records]
         return np.split(featurize_all(self.sampling, samples, progress=True).ravel(), self.offsets[1:-1])
@@ -121,6 +125,12 @@ def featurize_all(
 
     starts = range(0, len(rows), chunk)
     shown = tqdm(
-        in_threads(compute, starts), sampling.kind, len(starts), False, disable=not progress, delay=2
+        in_threads(compute, starts),
+        sampling.kind,
+        len(starts),
+        False,
+        disable=not progress,
+        delay=2,
+        mininterval=1,
     )
     return np.concatenate(list(shown))[: len(rows)]

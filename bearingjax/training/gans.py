@@ -43,7 +43,9 @@ class Gan:
 
     def save(self, path: Path) -> None:
         arrays = traverse_util.flatten_dict({"variables": self.variables}, sep="/")
-        storage.write_fields(path, {"program": vars(self.program), "classes": self.classes, "rate": self.rate, **arrays})
+        storage.write_fields(
+            path, {"program": vars(self.program), "classes": self.classes, "rate": self.rate, **arrays}
+        )
 
 
 def load_gan(path: str | Path) -> Gan:
@@ -87,7 +89,12 @@ def compiled(program: GanProgram) -> tuple[Callable[..., Any], Callable[..., Any
 
 
 def train(
-    runs: Sequence[Run], rows: int, pool: jax.Array, size: int, checkpoints: Checkpoints, advance: Callable[[int], object]
+    runs: Sequence[Run],
+    rows: int,
+    pool: jax.Array,
+    size: int,
+    checkpoints: Checkpoints,
+    advance: Callable[[int], object],
 ) -> list[Gan]:
     """A GAN for each of some runs that share a program. `advance` is told of finished steps."""
     program, batch, corpus = program_of(runs[0]), parallel.Batch(len(runs), size), runs[0].corpus
@@ -104,7 +111,9 @@ def train(
         state = batch.put(restored)
         advance(done * gan.ROUND_STEPS * len(runs))
     for now in range(done, program.steps // gan.ROUND_STEPS):
-        state = train_round(batch.active, pool, state, tables, seeds, batch.put(np.full(len(runs), now, np.int32)))
+        state = train_round(
+            batch.active, pool, state, tables, seeds, batch.put(np.full(len(runs), now, np.int32))
+        )
         jax.block_until_ready(state)
         advance(gan.ROUND_STEPS * len(runs))
         checkpoints.save_if_due(now + 1, snapshot)

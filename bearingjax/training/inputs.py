@@ -9,14 +9,16 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
+from bearingjax.data.windows import standardize
 from bearingjax.errors import InputError, lookup
 from bearingjax.features import networks
 from bearingjax.features.orders import order_features
+from bearingjax.features.spectrum import signature
 from bearingjax.models.registry import MODELS
 from bearingjax.settings import Settings
 
 Array = jax.Array
-_FEWEST_POINTS = {"waveform": 16, "matrix": 256, "orders": 1024}
+_FEWEST_POINTS = {"waveform": 16, "matrix": 256, "vector": 1024}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Sampling:
 
     @property
     def needs_speed(self) -> bool:
-        return KINDS[self.kind].form == "orders"
+        return KINDS[self.kind].needs_speed
 
     @functools.cached_property
     def shape(self) -> tuple[int, ...]:
@@ -59,6 +61,8 @@ class Sampling:
 class Kind(NamedTuple):
     form: str  # what a model's `reads` must be
     featurize: Callable[[Sampling, Array, Array, Array], Array]
+    needs_speed: bool = False
+    parts: tuple[str, ...] = ()  # the kinds whose features, side by side, are this one's
 
 
 def _matrices(sampling: Sampling, samples: Array, rpm: Array, bearing: Array) -> Array:
@@ -71,11 +75,28 @@ def _orders(sampling: Sampling, samples: Array, rpm: Array, bearing: Array) -> A
     return order_features(samples, sampling.rate, rpm, bearing)
 
 
+def _spectrum(sampling: Sampling, samples: Array, rpm: Array, bearing: Array) -> Array:
+    return signature(samples)[:, None]
+
+
+def _fused(sampling: Sampling, samples: Array, rpm: Array, bearing: Array) -> Array:
+    parts = [KINDS[part].featurize(sampling, samples, rpm, bearing) for part in KINDS[sampling.kind].parts]
+    return jnp.concatenate([part.reshape(len(samples), 1, -1) for part in parts], axis=-1)
+
+
 KINDS = {
     "waveform": Kind("waveform", lambda sampling, samples, rpm, bearing: samples),
     **dict.fromkeys(networks.KINDS, Kind("matrix", _matrices)),
-    "orders": Kind("orders", _orders),
+    "spectrum": Kind("vector", _spectrum),
+    "orders": Kind("vector", _orders, needs_speed=True),
+    "fused": Kind("vector", _fused, needs_speed=True, parts=("orders", "spectrum")),
 }
+
+
+def model_input(values: Array, shape: tuple[int, ...]) -> Array:
+    """A batch of `shape`. Features are already free of gain and offset; a waveform is freed here."""
+    values = values.reshape(-1, *shape)
+    return standardize(values) if len(shape) == 1 else values
 
 
 def sampling_of(settings: Settings, rate: float) -> Sampling:

@@ -11,6 +11,7 @@ import optax
 
 from bearingjax.data import augmentation, windows
 from bearingjax.imbalance.losses import LossShape, weighted_loss
+from bearingjax.training.inputs import model_input
 
 Array = jax.Array
 Variables = dict[str, Any]
@@ -63,24 +64,17 @@ def init(program: Program, seed: Array) -> State:
     return State(variables, _ADAM.init(variables["params"]))
 
 
-def _model_input(program: Program, crops: Array) -> Array:
-    crops = crops.reshape(-1, *program.shape)
-    return (windows.standardize(crops) if len(program.shape) == 1 else crops).astype(program.dtype)
-
-
-def logits_of(program: Program, variables: Variables, crops: Array) -> Array:
-    return jnp.asarray(program.model.apply(variables, _model_input(program, crops), False), jnp.float32)
-
-
 def predict(program: Program, pool: Array, variables: Variables, starts: Array) -> Array:
-    return logits_of(program, variables, windows.cut(pool, starts, int(np.prod(program.shape))))
+    crops = windows.cut(pool, starts, int(np.prod(program.shape)))
+    inputs = model_input(crops, program.shape).astype(program.dtype)
+    return jnp.asarray(program.model.apply(variables, inputs, False), jnp.float32)
 
 
 def step(
     program: Program, key: Array, state: State, plan: Plan, weights: Array, crops: Array, labels: Array
 ) -> tuple[State, Info]:
     """One update of Adam, under a cosine decay, with the loss weighted by class."""
-    inputs = _model_input(program, crops)
+    inputs = model_input(crops, program.shape).astype(program.dtype)
 
     def objective(params: Variables) -> tuple[Array, tuple[Variables, Array]]:
         logits, updated = program.model.apply(

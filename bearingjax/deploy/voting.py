@@ -1,0 +1,116 @@
+"""Diagnosis with a saved model: its windows vote, unless the recording is unlike its training data."""
+
+from typing import NamedTuple
+
+import numpy as np
+from flax.errors import FlaxError
+from numpy.lib.stride_tricks import sliding_window_view
+
+from bearingjax.bearings import Bearing
+from bearingjax.data.resampling import resample
+from bearingjax.deploy.model import MARGIN, Ensemble, Familiar, Model, spectral_shape
+from bearingjax.deploy.physics import diagnose_signal
+from bearingjax.errors import InputError
+from bearingjax.records import is_healthy, part_and_size
+
+# A recording's own converter or resampler is flat to about 90% of its Nyquist, and must cover the pass band.
+LOWEST_RATE_SHARE = 0.86
+_SURE = 0.6
+_CHUNK_POINTS = 2**16
+
+
+class Vote(NamedTuple):
+    verdict: str
+    confidence: float
+    reason: str
+    votes: dict[str, int]  # windows, by the class that each chose
+
+
+def vote(model: Model, samples: np.ndarray, rate: float, rpm: float | None, bearing: Bearing | None) -> Vote:
+    ensembles, bearing = _at_best_rate(model, rate), bearing or model.bearing
+    working_rate, known = ensembles[0].sampling.rate, rpm is not None and bearing is not None
+    signal = resample(samples, rate, working_rate)
+    possible = [one for one in ensembles if known or not one.sampling.needs_speed]
+    if not possible:
+        raise InputError("this model reads fault orders, so it needs the speed and the bearing (--rpm, --bearing)")
+    usable = [one for one in possible if len(signal) >= one.sampling.span]
+    if not usable:
+        window = min(one.sampling.span for one in possible) / working_rate
+        raise InputError(f"the recording lasts {len(samples) / rate:.3g} s, shorter than the model's window of {window:.3g} s")
+    if not signal.any():
+        return Vote("uncertain", 0.0, "The signal is flat; check the sensor and the channel.", {})
+    found = _poll(model, usable[0], signal, rpm, bearing)
+    if usable[0] is not ensembles[0]:
+        why = "the recording is too short for fault orders" if known else "no bearing was given" if rpm else "no speed was given"
+        found = found._replace(reason=f"{found.reason} Judged from the waveform alone: {why}.")
+    strange = _strangeness(usable[0].familiar, spectral_shape(signal), model.classes, found.verdict)
+    orders = next((one for one in usable if one.sampling.kind == "orders"), None)
+    if orders and rpm and bearing:
+        # Fault orders carry over to other bearings and machines, but only where there are lines to read.
+        by_orders = _poll(model, orders, signal, rpm, bearing)
+        if strange or by_orders.verdict != found.verdict:
+            physics = diagnose_signal(samples, rate, rpm, bearing).verdict
+            if _agree(by_orders.verdict, physics) and (strange or not _agree(found.verdict, physics)):
+                why = strange or f"Its spectrum suggests {found.verdict}, but its lines do not."
+                reason = f"{by_orders.reason} {why} Judged from its fault orders alone."
+                found, strange = by_orders._replace(reason=reason), ""
+    if strange:
+        return Vote("uncertain", 0.0, strange, found.votes)
+    if found.confidence < _SURE:
+        return found._replace(verdict="uncertain", reason=f"No class is likely enough. {found.reason}")
+    return found
+
+
+def _at_best_rate(model: Model, rate: float) -> list[Ensemble]:
+    rates = [one.sampling.rate for one in model.ensembles]
+    if not (covered := [own for own in rates if rate >= LOWEST_RATE_SHARE * own]):
+        needed = LOWEST_RATE_SHARE * min(rates)
+        raise InputError(f"the rate of {rate:g} Hz is too low for this model, which needs {needed:.0f} Hz or more")
+    return [one for one in model.ensembles if one.sampling.rate == max(covered)]
+
+
+def _poll(model: Model, ensemble: Ensemble, signal: np.ndarray, rpm: float | None, bearing: Bearing | None) -> Vote:
+    if len(signal) < ensemble.points:
+        signal = np.pad(signal, MARGIN // 2)
+    windows = sliding_window_view(signal, ensemble.points)
+    span, chunk = ensemble.sampling.span, max(_CHUNK_POINTS // ensemble.points, 2)
+    # Side by side in a long recording, and overlapping in a short one.
+    windows = windows[:: int(np.clip(len(windows) // 16, span // 4, span))]
+    known = np.full(chunk, rpm or 0, np.float32), np.tile(np.array(bearing or [0] * 4, np.float32), (chunk, 1))
+    parts = []
+    for start in range(0, len(windows), chunk):
+        rows = np.minimum(np.arange(start, start + chunk), len(windows) - 1)
+        try:
+            parts.append(np.asarray(ensemble.probabilities(windows[rows], *known)))
+        except InputError:
+            raise
+        except (FlaxError, KeyError, TypeError, ValueError) as error:
+            raise InputError("the model is damaged: its weights do not fit its description") from error
+    probabilities = np.concatenate(parts)[: len(windows)]
+    mean, counts = probabilities.mean(axis=0), np.bincount(probabilities.argmax(axis=1), minlength=len(model.classes))
+    best = int(mean.argmax())
+    votes = {model.classes[i]: int(counts[i]) for i in np.argsort(-counts, kind="stable") if counts[i]}
+    return Vote(model.classes[best], float(mean[best]), f"{counts[best]} of {len(windows)} windows chose {model.classes[best]}.", votes)
+
+
+def distances(shapes: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    """The RMS difference in dB."""
+    return np.sqrt(np.mean((shapes - shape) ** 2, axis=-1))
+
+
+def _strangeness(familiar: Familiar, shape: np.ndarray, classes: list[str], label: str) -> str:
+    """Why the recording is unlike the training recordings of the class that won, if it is."""
+    own = familiar.shapes[familiar.labels == classes.index(label)]
+    nearest = distances(own if len(own) else familiar.shapes, shape).min()
+    if nearest > familiar.limit_db:
+        return f"Its spectrum lies {nearest:.1f} dB from the training recordings of {label}, and the limit is {familiar.limit_db:.1f} dB."
+    if shape.std() < 0.5 * nearest:
+        return f"Its spectrum is more like white noise than like the training recordings of {label}."
+    return ""
+
+
+def _agree(label: str, physics: str) -> bool:
+    if physics in ("healthy", "uncertain") or is_healthy(label):
+        return physics == "healthy" and is_healthy(label)
+    part = part_and_size(label.lower())[0]
+    return part == physics or not set(part.split("+")) <= set(Bearing._fields)

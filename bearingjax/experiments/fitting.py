@@ -1,0 +1,54 @@
+"""Train on a user's own recordings: audit them, score the recipes honestly, then fit on everything."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from bearingjax import config as configs
+from bearingjax import results, runtime
+from bearingjax.data.overlaps import find_overlaps, without_overlaps
+from bearingjax.datasets import manifest
+from bearingjax.deploy.model import Model
+from bearingjax.experiments import packaging, sweep
+from bearingjax.experiments.audit import findings
+from bearingjax.experiments.grid import Library, cells_of, grouped
+from bearingjax.experiments.recipes import own_data_config
+from bearingjax.experiments.run import run
+from bearingjax.records import Record
+from bearingjax.results import RunResult
+
+
+def train(
+    data: str | Path | Sequence[Record], out: str | Path, seeds: int = 10, overwrite: bool = False
+) -> Model:
+    """Save a model and its report in `out`, from a manifest, a folder with a subfolder a class, or records."""
+    runtime.prepare_for_training()
+    with packaging.new_model_folder(Path(out), overwrite) as folder:
+        given = manifest.load(data) if isinstance(data, str | Path) else data
+        overlaps = find_overlaps(given)
+        notes = [f"Audit: {finding.text}" for finding in findings(given, overlaps)]
+        print(*notes or ["Audit: nothing found."], sep="\n", file=sys.stderr)
+        records = without_overlaps(given, overlaps)
+        config, library = own_data_config(records, seeds), Library(lambda _: records)
+        run(config, folder, library=library, notes=notes)
+        scored = results.load_all(folder, RunResult)
+        config.split.update(protocol="time", test=0.0)
+        cells = cells_of(configs.scenarios(config), seeds, library)
+        sweep.train_missing(folder, cells, configs.resources(config))
+        ensembles = [
+            packaging.ensemble_of(
+                folder,
+                [cell.runs[0] for cell in own],
+                packaging.held_out_scores(
+                    [one for one in scored if (one.scenario, one.method) == own[0].names[:2]]
+                ),
+            )
+            for own in grouped(cells, lambda cell: cell.names[:2])
+        ]
+        model = packaging.model_of(ensembles, cells[0].runs[0].corpus, simulated=False)
+        model.save(folder)
+        for spent in ("trained", "checkpoints"):
+            shutil.rmtree(folder / spent, ignore_errors=True)
+        (folder / ".lock").unlink(missing_ok=True)
+    return model

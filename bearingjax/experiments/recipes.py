@@ -1,0 +1,54 @@
+"""The experiment that suits a user's own recordings, and the protocols that they allow."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from bearingjax.config import default_config, linear_recipe
+from bearingjax.data import splits
+from bearingjax.errors import InputError
+from bearingjax.records import Record
+from bearingjax.settings import Split
+
+_HIGHEST_RATE = 64_000.0
+_LOWEST_SPARE_RATE = 11_000.0
+_FEWEST_TURNS = 8  # in a window of order features
+_FEWEST_POINTS = 1024
+
+
+def allowed_protocols(records: Sequence[Record]) -> list[str]:
+    """The strongest first."""
+    allowed = []
+    for protocol in ("bearing", "condition"):
+        try:
+            splits.folds(records, Split(protocol))
+        except InputError:
+            continue
+        allowed.append(protocol)
+    return [*allowed, "time"]
+
+
+def own_data_config(records: Sequence[Record], seeds: int) -> ConfigDict:
+    """Its scenarios and methods are in the order in which a saved model prefers them."""
+    lengths = [record.seconds for record in records]
+    # A window should fit the shortest recording, and the smallest part of a typical one's split.
+    longest = min(0.88 * min(lengths), 0.18 * float(np.median(lengths)))
+    config = default_config()
+    config.name, config.seeds = "train", seeds
+    config.data.name = "manifest"
+    # The top of the band tells much, so the full rate is kept. Halved rates serve slower recorders.
+    rates = [min(_HIGHEST_RATE, *(record.rate for record in records))]
+    while rates[-1] / 2 >= max(_LOWEST_SPARE_RATE, _FEWEST_POINTS / longest):
+        rates.append(rates[-1] / 2)
+    config.grid = (("data.rate", tuple(rates)),)
+    config.split.protocol = allowed_protocols(records)[0]
+    shortest = _FEWEST_POINTS / rates[-1]
+    recipes = [linear_recipe("spectrum", max(min(longest, 0.25), shortest))]
+    seconds = min(longest, 2.0)
+    if seconds >= shortest and all(
+        r.bearing and r.rpm and r.rpm / 60 * seconds >= _FEWEST_TURNS for r in records
+    ):
+        recipes[:0] = [linear_recipe(kind, seconds) for kind in ("fused", "orders")]
+    config.recipes, config.methods = tuple(recipes), tuple(recipe["name"] for recipe in recipes)
+    return config

@@ -1,0 +1,64 @@
+"""Seconds for one run's one step, through the trainer's own programs: python -m benchmarks.jax_steps RUNS [CASE ...]
+
+Unlike PyTorch's side, this one also draws, cuts and standardises its windows.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from bearingjax import runtime
+from bearingjax.data.windows import Lane, make_table
+from bearingjax.imbalance import gan
+from bearingjax.imbalance.losses import LossShape
+from bearingjax.models.registry import MODELS
+from bearingjax.training import gans, loop, parallel
+from bearingjax.training.step import Plan, Program
+from benchmarks.timing import CLASSES, STEP_CASES, median_seconds
+
+
+def one_round(case: str, runs: int, dtype: str = "float32") -> tuple[Callable[[], Any], int]:
+    """A function that trains every run for a round, and the steps in that round."""
+    (batch_size, points), batch = STEP_CASES[case], parallel.Batch(runs, runs)
+    pool = parallel.share(np.random.default_rng(0).standard_normal(100_000 * CLASSES, np.float32))
+    lanes = [Lane(label, 100_000 * label, 100_000 - points, 1) for label in range(CLASSES)]
+    table, ones = make_table(lanes, [1] * CLASSES, 64), np.ones(CLASSES, np.float32)
+    rate, zero = np.asarray(1e-3, np.float32), np.zeros((), np.float32)
+    loss = LossShape(0 * ones, 0 * ones, zero)
+    plans = [
+        Plan(np.asarray(seed, np.int32), table, ones, np.asarray(False), loss, rate, zero, 1e3 / rate, {})
+        for seed in range(runs)
+    ]
+    plan = batch.put(parallel.stack(plans))
+    if case == "cgan":
+        steps, (init, train) = (
+            gan.ROUND_STEPS,
+            gans.compiled(gan.GanProgram("dense", CLASSES, points, 100_000)),
+        )
+        rest = (plan.table, plan.seed, plan.seed)
+    else:
+        steps = 40
+        init, train, *_ = loop.compiled(
+            Program(MODELS[case].build(CLASSES), (points,), batch_size, steps, dtype)
+        )
+        rest = (plan, plan.counts)
+    state = init(batch.active, None, plan.seed)
+    return lambda: jax.block_until_ready(train(batch.active, pool, state, *rest)), steps
+
+
+def main(runs: int, cases: list[str]) -> None:
+    runtime.prepare_for_training()
+    runs, seconds = runs or jax.device_count(), {}
+    for case in cases or STEP_CASES:
+        work, steps = one_round(case, runs)
+        work()
+        seconds[case] = median_seconds(work, 4 if runtime.on_cpu() else 0.5) / steps / runs
+    print(json.dumps(seconds))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2:])

@@ -1,0 +1,27 @@
+"""Fault location on bearings never seen, one defect size held out in turn: the papers' models and ours.
+
+python launch.py --config=configs/unseen_bearing.py --only=balanced
+"""
+
+from ml_collections import ConfigDict
+
+from bearingjax.config import default_config, linear_recipe
+from bearingjax.configs.unseen_condition import PAPERS
+
+
+def get_config() -> ConfigDict:
+    config = default_config()
+    config.name = "unseen_bearing"
+    config.data.task = "bearings"
+    config.split.protocol = "bearing"
+    config.scenarios = (
+        {"name": "balanced"},
+        *(
+            {"name": f"scarce-{a}-{b}", "scarcity.classes": f"{a}*,{b}*", "scarcity.ratio": 10}
+            for a, b in [("inner", "outer"), ("inner", "ball"), ("outer", "ball")]
+        ),
+    )
+    config.recipes = (*PAPERS, *(linear_recipe(kind, 2.0) for kind in ("spectrum", "fused", "orders")))
+    config.methods = tuple(recipe["name"] for recipe in config.recipes)
+    config.baselines = ("orders",)
+    return config
