@@ -9,19 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from bearingjax.bearings import Bearing
+from bearingjax.deploy.physics_rules import Findings, decide
 from bearingjax.errors import InputError
 from bearingjax.features import evidence, lines
 from bearingjax.features.envelope import BANDS
 
-# Depths, as a share of a band's power. docs/physics.md says which data chose them.
-_FAULT = 0.17
-_SUSPECT = np.array([[0.05], [0.11]])  # without tones, and with them
 _TONAL_WEIGHT = 0.8  # tones that beat with each other also leave lines, so their depths count for less
-# A second part counts from this share of the first one's depth. Any defect stirs the cage's lines.
-_RIVAL = {"inner": 0.4, "outer": 0.4, "ball": 0.4, "cage": 0.6}
-_PRECEDENCE = np.array(
-    [1, 1, 0.75, 0.5]
-)  # a race's sideband can be as deep as its line, and look like a ball
+# The deepest comb explains the others; but a race's sideband can match its line and look like a ball's.
+_PRECEDENCE = np.array([1, 1, 0.75, 0.5])
 
 _FEWEST_TURNS = 12
 _MOST_TURNS = 320  # in a block; over more, the speed drifts further than resolution gains
@@ -30,13 +25,6 @@ _MOST_BLOCKS = 8
 _HARMONICS = 5  # reported and plotted
 
 _PARTS = Bearing._fields
-_NAMES = {
-    "inner": "the inner race",
-    "outer": "the outer race",
-    "ball": "a rolling element",
-    "cage": "the cage",
-}
-_TOO_CLOSE = "Harmonics of the shaft or the mains lie too close to the lines of {}."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,24 +46,8 @@ class PhysicsDiagnosis:
     envelope: np.ndarray  # the squared envelope's spectrum over its mean, in the band that decided
 
 
-class _Findings(NamedTuple):
-    """Depths for each part, [4], in its best band."""
-
-    comb: np.ndarray  # of a comb of lines, for each view: [2, 4]
-    lone: np.ndarray  # of a first line, with or without harmonics
-    shared: np.ndarray  # of a comb that may be the shaft's or the mains'
-    hidden: np.ndarray  # of the deepest line that the floor could hide
-
-
-class _Verdict(NamedTuple):
-    name: str
-    confidence: float
-    reason: str
-    parts: tuple[str, ...] = ()  # whose lines are the evidence
-
-
 class _Block(NamedTuple):
-    findings: _Findings
+    findings: Findings
     spectra: evidence.OrderSpectra
     column: np.ndarray  # [4], each part's best band
     position: np.ndarray  # [4], the bin of each part's first line
@@ -95,7 +67,7 @@ def diagnose_signal(samples: np.ndarray, rate: float, rpm: float, bearing: Beari
         _examine(samples[start : start + length], size, length / per_turn, length / rate, bearing)
         for start in np.linspace(0, len(samples) - length, count).astype(int)
     ]
-    verdict = _decide(_Findings(*(np.mean(each, axis=0) for each in zip(*(b.findings for b in blocks)))))
+    verdict = decide(Findings(*(np.mean(each, axis=0) for each in zip(*(b.findings for b in blocks)))))
     turns = float(np.median([block.spectra.turns for block in blocks]))
     return PhysicsDiagnosis(
         verdict.name,
@@ -166,7 +138,7 @@ def _examine(samples: np.ndarray, size: int, turns: float, seconds: float, beari
     findings, column, position = jax.device_get(
         _search(spectra, float(seconds), np.array(bearing, np.float32))
     )
-    return _Block(_Findings(*findings), jax.device_get(spectra), column, position)
+    return _Block(Findings(*findings), jax.device_get(spectra), column, position)
 
 
 @jax.jit
@@ -184,10 +156,11 @@ def _search(
     combs = weighted_combs(cleaned)
     leader, column = jnp.unravel_index((combs.depth * _PRECEDENCE[:, None]).argmax(), combs.depth.shape)
     spacing = evidence.sideband_spacing(spectra, bearing)[leader]
-    rest = weighted_combs(evidence.without_sidebands(cleaned, combs.position[leader, column], spacing))
-    # The cage's comb holds the outer race's lines, so it is never explained away by them.
+    first = combs.position[:, column]
+    rest = weighted_combs(evidence.without_sidebands(cleaned, first[leader], spacing))
+    # The leader explains neither a part that claims its very line, nor the cage, whose comb holds its own.
     parts = jnp.arange(len(_PARTS))
-    stands = (parts == leader) | (parts == _PARTS.index("cage"))
+    stands = (jnp.abs(first - first[leader]) < 1 + 0.01 * first) | (parts == _PARTS.index("cage"))
     depth = jnp.where(stands[:, None], combs.depth, rest.depth)
     position = jnp.where(stands[:, None], combs.position, rest.position)
 
@@ -196,45 +169,6 @@ def _search(
     findings = depth.reshape(-1, 2, BANDS).max(2).T, combs.lone_depth.max(1), shared, hidden
     columns = (depth + combs.lone_depth / 100).argmax(1)  # lone lines break the tie where there is no comb
     return findings, columns, position[parts, columns]
-
-
-def _decide(findings: _Findings) -> _Verdict:
-    view = findings.comb.max(1).argmax()  # depths without tones and with them do not compare well
-    depth = dict(zip(_PARTS, findings.comb[view]))
-    deepest = max(depth.values())
-    if deepest < _FAULT:
-        return _healthy_or_uncertain(findings)
-    nearness = {part: depth[part] / max(_FAULT, _RIVAL[part] * deepest) for part in _PARTS}
-    named = tuple(part for part in _PARTS if nearness[part] >= 1)
-    rivalry = max((value for value in nearness.values() if value < 1), default=0)
-    shared = findings.shared * _PRECEDENCE
-    masked = _PARTS[shared.argmax()]
-    if "cage" in named:
-        named = ("cage",)  # the outer order is a harmonic of the cage's, and the rest lie close to one
-    elif shared.max() > (2 if masked in named else 1) * deepest:
-        return _Verdict("uncertain", 0, _TOO_CLOSE.format(_NAMES[masked]), (masked,))
-    names = " and ".join(_NAMES[part] for part in named)
-    if len(named) > 1 and named != ("inner", "outer"):
-        return _Verdict("uncertain", 0, f"There are strong impacts, but their lines fit {names}.", named)
-    weakest = min(depth[part] for part in named)
-    reason = f"Impacts at the rate of {names} carry about {min(weakest, 1):.0%} of the power in one band."
-    return _Verdict("+".join(named), 1 - max(_FAULT / weakest, rivalry) / 2, reason, named)
-
-
-def _healthy_or_uncertain(findings: _Findings) -> _Verdict:
-    """A bearing is healthy only if a fault would have shown."""
-    doubts = [
-        ((findings.comb / _SUSPECT).max(0), "The lines of {} show, but too weakly to call a fault."),
-        (findings.lone / _FAULT, "The first line of {} shows, but without the harmonics that impacts give."),
-        (findings.shared / _FAULT, _TOO_CLOSE),
-        (findings.hidden / _FAULT, "Knocks, or the shortness of the recording, could hide a fault's lines."),
-    ]
-    for nearness, reason in doubts:
-        if nearness.max() >= 1:
-            part = _PARTS[nearness.argmax()]
-            return _Verdict("uncertain", 0, reason.format(_NAMES[part]), (part,))
-    nearest = max(nearness.max() for nearness, _ in doubts)
-    return _Verdict("healthy", 1 - nearest / 2, "No part's fault lines stand out in any band.")
 
 
 def _show(

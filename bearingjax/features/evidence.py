@@ -72,8 +72,12 @@ def without_machine_lines(spectra: OrderSpectra, seconds: ArrayLike) -> OrderSpe
 
 def without_sidebands(spectra: OrderSpectra, first: jax.Array, spacing: jax.Array) -> OrderSpectra:
     """Removes a fault's first two lines and their sidebands, which could pass for another part's."""
-    combs = (lines.comb_power(spectra.power, spacing, _LINE_WIDTH, number * first) for number in (1, 2))
-    return _without(spectra, jnp.maximum(*combs))
+    combs = [lines.comb_power(spectra.power, spacing, _LINE_WIDTH, number * first) for number in (1, 2)]
+    # A narrow load zone gives sidebands that reach past zero and fold back. The two race orders add up to
+    # the number of balls, so one of these lies exactly on the other race's line. It is weaker than the
+    # sidebands before it, and a real line is not.
+    combs.append(lines.comb_power(spectra.power, spacing, _LINE_WIDTH, -first, step=-2))
+    return _without(spectra, jnp.stack(combs).max(0))
 
 
 def _without(spectra: OrderSpectra, explained: jax.Array) -> OrderSpectra:

@@ -50,24 +50,36 @@ def peak(spectrum: jax.Array, position: jax.Array) -> jax.Array:
     return jnp.maximum(read(spectrum, position - 0.5), read(spectrum, position + 0.5))
 
 
-def comb_power(power: jax.Array, spacing: ArrayLike, share: float, through: ArrayLike = 0) -> jax.Array:
-    """At each bin within `share` of a line of an even comb, that line's power; elsewhere 0."""
+def comb_power(
+    power: jax.Array, spacing: ArrayLike, share: float, through: ArrayLike = 0, step: int = 0
+) -> jax.Array:
+    """At each bin within `share` of a line of an even comb, the power `step` lines on; elsewhere 0."""
     bins = jnp.arange(len(power))
     nearest = jnp.rint((bins - through) / spacing) * spacing + through
     near = jnp.abs(bins - nearest) < 2 + share * nearest
-    return jnp.where(near[:, None], peak(power, nearest), 0)
+    return jnp.where(near[:, None], peak(power, nearest + step * spacing), 0)
 
 
 def refine_turns(height: jax.Array, turns: ArrayLike) -> jax.Array:
     """The count of turns, near the nominal one, whose harmonics fit best; the nominal one if none shows."""
-    harmonics = jnp.arange(1, _SHAFT_HARMONICS + 1)[None]
-    change = jnp.linspace(-SPEED_RANGE, SPEED_RANGE, 301)
-    lines = read(jnp.clip(height - 7, 0, 25).sum(1), turns * (1 + change[:, None]) * harmonics) / harmonics
-    # A fault's own lines can pass for high harmonics, so those only sharpen what the first two find.
-    low = lines[:, :2].sum(1)
-    fit = jnp.where(low >= low.max() / 2, lines.sum(1), 0)
-    plateau = (fit >= fit.max() - 1e-3) & (jnp.abs(change - change[fit.argmax()]) * turns < 1)
-    return (1 + jnp.where(low.max() > 4, jnp.sum(change * plateau) / plateau.sum(), 0)) * turns
+    score = jnp.clip(height - 7, 0, 25).sum(1)
+
+    def best(counts: jax.Array, harmonics: jax.Array) -> tuple[jax.Array, jax.Array]:
+        fit = jnp.sum(read(score, counts[:, None] * harmonics[None]) / harmonics[None], axis=1)
+        plateau = (fit >= fit.max() - 1e-3) & (jnp.abs(counts - counts[fit.argmax()]) < 1)
+        return jnp.sum(counts * plateau) / plateau.sum(), fit.max()
+
+    # A fault's own lines can pass for high harmonics. So the first two find the speed, to a fraction of
+    # a bin by their centres of power, and the others only sharpen it.
+    low = jnp.array([1, 2])
+    coarse, fit = best((1 + jnp.linspace(-SPEED_RANGE, SPEED_RANGE, 101)) * turns, low)
+    bins = jnp.rint(coarse * low)[:, None] + jnp.arange(-1, 2)[None]
+    power = read(10 ** (height / 10), bins).sum(2)
+    centres = jnp.sum(bins * power, axis=1) / jnp.maximum(power.sum(1), 1) / low
+    trust = read(score, coarse * low) * low**2 + 1e-6
+    centre = jnp.sum(centres * trust) / trust.sum()
+    fine, _ = best(centre + jnp.linspace(-0.25, 0.25, 21), jnp.arange(1, _SHAFT_HARMONICS + 1))
+    return jnp.where(fit > 4, fine, turns)
 
 
 def _sums(values: jax.Array, centre: jax.Array, reach: jax.Array) -> jax.Array:
