@@ -36,7 +36,7 @@ _PADERBORN = _Rig(
         "N15_M01_F10": (1500.0, 0.9),
         "N15_M07_F04": (1500.0, 0.7),
     },
-    spread=0.1,
+    spread=0.06,  # any wider, and a network tells the classes apart by their resonances alone
 )
 _CWRU = _Rig(
     rate=12_000.0,

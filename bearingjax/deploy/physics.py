@@ -67,7 +67,9 @@ def diagnose_signal(samples: np.ndarray, rate: float, rpm: float, bearing: Beari
         _examine(samples[start : start + length], size, length / per_turn, length / rate, bearing)
         for start in np.linspace(0, len(samples) - length, count).astype(int)
     ]
-    verdict = decide(Findings(*(np.mean(each, axis=0) for each in zip(*(b.findings for b in blocks)))))
+    # The upper quartile: a fault may show in only part of a recording, but one odd block must not decide.
+    findings = zip(*(block.findings for block in blocks))
+    verdict = decide(Findings(*(np.quantile(depths, 0.75, axis=0) for depths in findings)))
     turns = float(np.median([block.spectra.turns for block in blocks]))
     return PhysicsDiagnosis(
         verdict.name,

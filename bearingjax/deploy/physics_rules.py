@@ -12,6 +12,7 @@ _SUSPECT = np.array([[0.05], [0.11]])  # without tones, and with them
 # A second part counts from this share of the first one's depth. Any defect stirs the cage's lines.
 _RIVAL = {"inner": 0.4, "outer": 0.4, "ball": 0.4, "cage": 0.6}
 _OVERSHADOWED = 1.3  # a comb this much deeper, lost among the machine's lines, may be the real fault
+_HALF_HIDDEN = 2.0  # the same for the named part, which its weaker sidebands may have had to speak for
 
 _PARTS = Bearing._fields
 _NAMES = {
@@ -48,10 +49,12 @@ def decide(findings: Findings) -> Verdict:
     nearness = {part: depth[part] / max(_FAULT, _RIVAL[part] * deepest) for part in _PARTS}
     named = tuple(part for part in _PARTS if nearness[part] >= 1)
     rivalry = max((value for value in nearness.values() if value < 1), default=0)
+    if named == ("inner", "outer", "ball"):
+        named = ("inner", "outer")  # only the deeper race's sidebands were removed; the other's fit a ball
+    masked = _PARTS[findings.shared.argmax()]
     if "cage" in named:
         named = ("cage",)  # the outer order is a harmonic of the cage's, and the rest lie close to one
-    elif findings.shared.max() > _OVERSHADOWED * deepest:
-        masked = _PARTS[findings.shared.argmax()]
+    elif findings.shared.max() > (_HALF_HIDDEN if masked in named else _OVERSHADOWED) * deepest:
         return Verdict("uncertain", 0, _TOO_CLOSE.format(_NAMES[masked]), (masked,))
     names = " and ".join(_NAMES[part] for part in named)
     if len(named) > 1 and named != ("inner", "outer"):

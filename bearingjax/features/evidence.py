@@ -65,7 +65,7 @@ def without_machine_lines(spectra: OrderSpectra, seconds: ArrayLike) -> OrderSpe
     explained = lines.comb_power(power, spectra.turns, _LINE_WIDTH)
     for hz in _MAINS_HZ:
         spacing = hz * jnp.asarray(seconds)
-        hum = lines.peak(power, spacing * jnp.array([1, 2])).max(0)  # without these there is no hum
+        hum = lines.peak(power, spacing * jnp.array([1, 2])).max(0)[None]  # no hum without these
         explained = jnp.maximum(explained, jnp.minimum(lines.comb_power(power, spacing, 0.002), hum))
     return _without(spectra, explained)
 
@@ -108,7 +108,7 @@ def find_combs(spectra: OrderSpectra, bearing: jax.Array) -> Combs:
     def line(number: int, offsets: jax.Array) -> tuple[jax.Array, jax.Array]:
         """A pair of sidebands is never deeper than its centre, so it stands in for one that is hidden."""
         centre = number * first
-        own = lines.read(ratios, centre * (1 + offsets[:, None, None])).max(0)
+        own = lines.read(ratios, centre[None] * (1 + offsets[:, None, None])).max(0)
         sides = jnp.stack([centre - spacing, centre + spacing])
         pair = lines.read(ratios, sides).min(0)
         hidden = (own < CLEAR) & (pair > own)

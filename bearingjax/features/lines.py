@@ -7,7 +7,7 @@ from jax.typing import ArrayLike
 SPEED_RANGE = 0.03  # how far the true speed may be from the given one
 _SHAFT_HARMONICS = 12
 _CELL = 16  # bins that share one value of the floor
-_EMPTY = 1e-16
+_EMPTY = 1e-12  # a power that is only rounding error
 
 
 def noise_floor(power: jax.Array, reach: ArrayLike) -> jax.Array:
