@@ -49,7 +49,6 @@ def linear_recipe(kind: str, seconds: float, method: str = "oversample") -> dict
         "input.seconds": seconds,
         "imbalance.method": method,
         "train.epochs": 20,
-        "train.learning_rate": 0.01,
     }
 
 

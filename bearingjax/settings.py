@@ -73,7 +73,7 @@ class Train:
     validate_every: int = 2  # epochs
     validation_windows: int = 100  # at most, of each class
     batch_size: int = 64
-    learning_rate: float = 0.003  # at the start of a cosine decay
+    learning_rate: float = 0.01  # at the start of a cosine decay
     weight_decay: float = 0.0
     dtype: str = "float32"
 

@@ -1,4 +1,4 @@
-"""A bidirectional LSTM whose loops hold one small matrix product; all the rest is done in bulk."""
+"""A bidirectional LSTM with its own gradient, which saves one array a step and finds the weights' in bulk."""
 
 import flax.linen as nn
 import jax
@@ -16,24 +16,26 @@ def _activate(gates: Array) -> Array:
     return scale * jnp.tanh(scale * gates) + (1 - scale)
 
 
-def _forward(x: Array, input_kernel: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, ...]]:
-    def step(carry: tuple[Array, Array], projected: Array) -> tuple[tuple[Array, Array], tuple[Array, ...]]:
-        hidden, cell = carry
-        gates = materialize(_activate(projected + bias[None] + hidden @ kernel))
+def _forward(x: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, ...]]:
+    def step(carry: tuple[Array, ...], inputs: Array) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+        hidden, cell, total = carry
+        joined = jnp.concatenate([inputs, hidden], axis=-1)
+        gates = materialize(_activate(joined @ kernel + bias[None]))
         input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
         new_cell = forget_gate * cell + input_gate * candidate
-        return (output_gate * jnp.tanh(new_cell), new_cell), (hidden, cell, gates)
+        hidden = output_gate * jnp.tanh(new_cell)
+        return (hidden, new_cell, total + hidden), (joined, cell, gates)
 
-    zeros = jnp.zeros_like(x, shape=(x.shape[1], len(kernel)))
-    (last, _), history = jax.lax.scan(step, (zeros, zeros), x @ input_kernel, unroll=not on_cpu())
-    return (history[0].sum(axis=0) + last) / len(x), (x, input_kernel, kernel, *history)
+    zeros = jnp.zeros_like(x, shape=(x.shape[1], len(bias) // 4))
+    (_, _, total), history = jax.lax.scan(step, (zeros, zeros, zeros), x, unroll=not on_cpu())
+    return total / len(x), (kernel, *history)
 
 
 def _backward(saved: tuple[Array, ...], grad: Array) -> tuple[Array, ...]:
-    x, input_kernel, kernel, hiddens, cells, gates = saved
-    share, transposed = grad / len(x), materialize(kernel.T)
+    kernel, joined, cells, gates = saved
+    share, transposed = grad / len(cells), materialize(kernel.T)
 
-    def step(carry: tuple[Array, Array], at: tuple[Array, Array]) -> tuple[tuple[Array, Array], Array]:
+    def step(carry: tuple[Array, ...], at: tuple[Array, ...]) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
         (d_hidden, d_cell), (cell, gates) = carry, materialize(at)
         input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
         squashed = jnp.tanh(forget_gate * cell + input_gate * candidate)
@@ -48,18 +50,18 @@ def _backward(saved: tuple[Array, ...], grad: Array) -> tuple[Array, ...]:
             ],
             axis=-1,
         )
-        return (d_gates @ transposed, d_cell * forget_gate), d_gates
+        d_inputs, d_hidden = jnp.split(d_gates @ transposed, [len(kernel) - grad.shape[1]], axis=-1)
+        return (d_hidden, d_cell * forget_gate), (d_inputs, d_gates)
 
     zeros = jnp.zeros_like(grad)
-    _, d_gates = jax.lax.scan(step, (zeros, zeros), (cells, gates), reverse=True, unroll=not on_cpu())
-    d_kernels = [jnp.einsum("tbi,tbg->ig", inputs, d_gates) for inputs in (x, hiddens)]
-    return d_gates @ input_kernel.T, *d_kernels, d_gates.sum(axis=(0, 1))
+    _, (d_x, d_gates) = jax.lax.scan(step, (zeros, zeros), (cells, gates), reverse=True, unroll=not on_cpu())
+    return d_x, jnp.einsum("tbi,tbg->ig", joined, d_gates), d_gates.sum(axis=(0, 1))
 
 
 @jax.custom_vjp
-def _mean_hidden(x: Array, input_kernel: Array, kernel: Array, bias: Array) -> Array:
+def _mean_hidden(x: Array, kernel: Array, bias: Array) -> Array:
     """The time mean of an LSTM's states over x [time, batch, channels]."""
-    return _forward(x, input_kernel, kernel, bias)[0]
+    return _forward(x, kernel, bias)[0]
 
 
 _mean_hidden.defvjp(_forward, _backward)
@@ -74,8 +76,7 @@ class MeanBiLstm(nn.Module):
     def __call__(self, x: Array) -> Array:
         init = nn.initializers.lecun_normal(batch_axis=0)
         weights = [
-            self.param("input_kernel", init, (2, len(x), 4 * self.hidden)).astype(x.dtype),
-            self.param("hidden_kernel", init, (2, self.hidden, 4 * self.hidden)).astype(x.dtype),
+            self.param("kernel", init, (2, len(x) + self.hidden, 4 * self.hidden)).astype(x.dtype),
             self.param("bias", nn.initializers.zeros, (2, 4 * self.hidden)).astype(x.dtype),
         ]
         x = materialize(x.transpose(1, 2, 0))

@@ -112,7 +112,7 @@ def train(
             history.validation_accuracy[i, now] = metrics.accuracy(confusion)
             history.validation_loss[i, now] = -log_softmax(logits, -1)[np.arange(len(labels)), labels].mean()
         history.train_loss[:, now], history.train_accuracy[:, now] = batch.get(info)
-        better = _best_round(history, now + 1) == now
+        better = _as_good_as_any(history.validation_f1[:, : now + 1])
         best = functions.choose(batch.active, None, batch.put(better), state.variables, best)
         advance(len(runs))
         if now + 1 < rounds:
@@ -132,8 +132,11 @@ def _weights(run: Run, weights: np.ndarray, f1: np.ndarray, now: int) -> np.ndar
     return weights[now - 1]
 
 
-def _best_round(history: History, rounds: int) -> np.ndarray:
-    """By macro F1, then loss. Validation that lacks a class cannot judge, and then the newest is best."""
-    f1 = history.validation_f1[:, :rounds].mean(axis=-1)
-    ranked = np.lexsort((history.validation_loss[:, :rounds], -f1))[:, 0]
-    return np.where(np.isnan(f1[:, 0]), rounds - 1, ranked)
+def _as_good_as_any(f1: np.ndarray) -> np.ndarray:
+    """Whether each run's newest macro F1 is within a point of its best, from F1 [runs, rounds, K].
+
+    A smaller lead is mostly luck, and the later, calmer weights travel better. Validation that lacks a
+    class cannot judge at all.
+    """
+    macro = f1.mean(axis=-1)
+    return np.isnan(macro[:, -1]) | (macro[:, -1] >= macro.max(axis=1) - 0.01)
