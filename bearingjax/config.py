@@ -41,10 +41,10 @@ def default_config() -> ConfigDict:
 
 
 def linear_recipe(kind: str, seconds: float, method: str = "oversample") -> dict[str, Any]:
-    """Our own recipe: logistic regression on `spectrum`, `orders` or `fused` features, classes drawn evenly."""
+    """Our own recipe: logistic regression on `spectrum`, `orders` or `fused` features."""
     return {
         "name": kind,
-        "model": "linear",
+        "model": "order_net" if kind == "orders" else "linear",
         "input.kind": kind,
         "input.seconds": seconds,
         "imbalance.method": method,

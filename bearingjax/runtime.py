@@ -26,7 +26,7 @@ def use_compilation_cache() -> None:
 
 
 def keep_freed_memory() -> None:
-    """Stop glibc from returning XLA's scratch buffers to the kernel, only to fault them in at the next step."""
+    """Stop glibc from giving XLA's scratch buffers back, only to fault them in at the next step."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)

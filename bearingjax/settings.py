@@ -165,7 +165,7 @@ def checked(key: str, value: Any, default: Any) -> Any:
         }
         raise InputError(f"config key {key} takes {wanted[kind]}, not {value!r}")
     if key in _CHOICES and value not in _CHOICES[key]:
-        raise unknown(key, value, _CHOICES[key])
+        raise unknown(key, str(value), _CHOICES[key])
     if key in _RANGES and not _RANGES[key][0] <= value <= _RANGES[key][1]:
         raise InputError(
             f"config key {key} must lie in {_RANGES[key][0]:g} to {_RANGES[key][1]:g}, not {value}"

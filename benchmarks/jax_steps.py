@@ -1,4 +1,4 @@
-"""Seconds for one run's one step, through the trainer's own programs: python -m benchmarks.jax_steps RUNS [CASE ...]
+"""Seconds for one run's one step, in the trainer: python -m benchmarks.jax_steps RUNS [CASE ...]
 
 Unlike PyTorch's side, this one also draws, cuts and standardises its windows.
 """
@@ -39,7 +39,7 @@ def one_round(case: str, runs: int, dtype: str = "float32") -> tuple[Callable[[]
             gan.ROUND_STEPS,
             gans.compiled(gan.GanProgram("dense", CLASSES, points, 100_000)),
         )
-        rest = (plan.table, plan.seed, plan.seed)
+        rest: tuple[Any, ...] = (plan.table, plan.seed, plan.seed)
     else:
         steps = 40
         init, train, *_ = loop.compiled(

@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,7 +31,7 @@ def train(run: Run, pool: torch.Tensor, folder: Path) -> float:
     table = run.plan(len(run.stretches.train), []).table
     weights = first = run.method.class_weights(run.counts)
 
-    def logits(starts: np.ndarray) -> torch.Tensor:
+    def logits(starts: Any) -> torch.Tensor:
         return model(
             torch.nn.functional.layer_norm(crops[torch.as_tensor(starts).long()], crops.shape[1:], eps=1e-20)
         )
@@ -50,7 +51,7 @@ def train(run: Run, pool: torch.Tensor, folder: Path) -> float:
         odds = np.asarray(table.mass * (run.counts * (weights if run.method.sampled else 1))[table.label])
         in_loss = torch.tensor(np.ones(classes) if run.method.sampled else weights, dtype=torch.float32)
         for rows in rng.choice(len(odds), (run.program.steps, settings.batch_size), p=odds / odds.sum()):
-            found = logits(table.start[rows] + table.stride[rows] * rng.integers(table.count[rows]))
+            found = logits(table.start[rows] + table.stride[rows] * rng.integers(table.windows[rows]))
             labels = torch.as_tensor(table.label[rows]).long()
             optimizer.zero_grad()
             (

@@ -3,9 +3,8 @@
 python launch.py --config=configs/cgan_quality.py --config.seeds=2
 """
 
-from ml_collections import ConfigDict
-
 from bearingjax.configs import cgan
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

@@ -3,9 +3,8 @@
 python launch.py --config=configs/cgan_wheelset.py --only='*-20' --config.seeds=3
 """
 
-from ml_collections import ConfigDict
-
 from bearingjax.configs import cgan
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

@@ -20,6 +20,6 @@ def get_config() -> ConfigDict:
         {"name": "condition", "split.protocol": "condition", "split.held_out": "last"},
     )
     config.model = "small_cnn"
-    config.input.seconds = 0.3584  # nine frames of 1,024 points at 12 kHz
+    config.input.seconds = 0.7168  # nine frames of 2,048 points at 12 kHz
     config.imbalance.method = "oversample"  # its sliding windows are the paper's augmentation
     return config

@@ -3,9 +3,8 @@
 python launch.py --config=configs/imbalance.py
 """
 
-from ml_collections import ConfigDict
-
 from bearingjax.configs import dyncw
+from ml_collections import ConfigDict
 
 
 def get_config() -> ConfigDict:

@@ -1,4 +1,4 @@
-"""White noise on the test set of a held-out condition (Yan et al. 2025, Figure 5). One training serves all levels.
+"""White noise on the test set of a held-out condition (Yan et al. 2025). One training serves all levels.
 
 python launch.py --config=configs/noise.py
 """

@@ -3,10 +3,10 @@
 python launch.py --config=configs/unseen_bearing.py --only=balanced
 """
 
+from bearingjax.configs.unseen_condition import PAPERS
 from ml_collections import ConfigDict
 
 from bearingjax.config import default_config, linear_recipe
-from bearingjax.configs.unseen_condition import PAPERS
 
 
 def get_config() -> ConfigDict:

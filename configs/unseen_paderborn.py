@@ -4,10 +4,10 @@ python launch.py --config=configs/unseen_paderborn.py
 python launch.py --config=configs/unseen_paderborn.py --config.data.name=paderborn
 """
 
+from bearingjax.configs import unseen_bearing
 from ml_collections import ConfigDict
 
 from bearingjax.config import linear_recipe
-from bearingjax.configs import unseen_bearing
 
 
 def get_config() -> ConfigDict:

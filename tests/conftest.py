@@ -37,7 +37,13 @@ def command():
     """Runs `bearingjax` in a process of its own."""
 
     def run(*words, status=0, **options):
-        done = subprocess.run([sys.executable, "-m", "bearingjax", *map(str, words)], capture_output=True, text=True, timeout=600, **options)
+        done = subprocess.run(
+            [sys.executable, "-m", "bearingjax", *map(str, words)],
+            capture_output=True,
+            text=True,
+            timeout=600,
+            **options,
+        )
         assert done.returncode == status, done.stderr[-3000:]
         return done
 
@@ -62,15 +68,26 @@ def refusal(capsys):
 def make_records():
     """Simulated recordings of 6205 bearings that differ in nothing but their fault and their gain."""
 
-    def make(labels=("healthy", "inner", "outer"), specimens=2, speeds=(1500, 1800), seconds=2.0, rate=12_000.0, seed=0):
+    def make(
+        labels=("healthy", "inner", "outer"),
+        specimens=2,
+        speeds=(1500, 1800),
+        seconds=2.0,
+        rate=12_000.0,
+        seed=0,
+    ):
         rng, records = np.random.default_rng(seed), []
         for label, number in itertools.product(labels, range(specimens)):
             defects = {} if label == "healthy" else {label: 1.5}
             machine = simulator.random_machine(rng, CATALOGUE["6205"], rate, defects, spread=0.03)
             for rpm in speeds:
-                signal = simulator.recording(rng, machine, rpm, rate, seconds) * np.float32(10 ** rng.uniform(-2, 2))
+                signal = simulator.recording(rng, machine, rpm, rate, seconds) * np.float32(
+                    10 ** rng.uniform(-2, 2)
+                )
                 name = f"{label}{number}-{rpm}.npy"
-                records.append(Record(signal, rate, label, rpm, machine.bearing, f"{label}{number}", f"{rpm}rpm", name))
+                records.append(
+                    Record(signal, rate, label, rpm, machine.bearing, f"{label}{number}", f"{rpm}rpm", name)
+                )
         return records
 
     return make
@@ -83,7 +100,9 @@ def write_manifest():
         rows = ["file,label,rate,rpm,bearing,specimen,condition"]
         for record in records:
             np.save(folder / record.name, record.signal)
-            rows.append(f"{record.name},{record.label},{record.rate},{record.rpm},6205,{record.specimen},{record.condition}")
+            rows.append(
+                f"{record.name},{record.label},{record.rate},{record.rpm},6205,{record.specimen},{record.condition}"
+            )
         (folder / "manifest.csv").write_text("\n".join(rows))
         return folder / "manifest.csv"
 

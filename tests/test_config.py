@@ -23,11 +23,18 @@ def test_every_bundled_config_plans_its_runs_on_simulated_data(name, library):
 
 
 def test_a_grid_crosses_the_scenarios():
-    config = configs.load_config("cgan", {"grid": "(('train.learning_rate', (0.01, 0.001)),)", "methods": "cnn,smote"})
+    config = configs.load_config(
+        "cgan", {"grid": "(('train.learning_rate', (0.01, 0.001)),)", "methods": "cnn,smote"}
+    )
     scenarios = configs.scenarios(config)
     assert [s.name for s in scenarios[:2]] == ["inner-20,learning_rate=0.01", "inner-20,learning_rate=0.001"]
     cnn, smote = scenarios[-1].methods.values()
-    assert (len(scenarios), cnn.model, smote.imbalance.method, smote.scarcity.ratio) == (24, "cnn", "smote", 2)
+    assert (len(scenarios), cnn.model, smote.imbalance.method, smote.scarcity.ratio) == (
+        24,
+        "cnn",
+        "smote",
+        2,
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,5 +65,7 @@ def test_a_flag_that_the_grid_would_override_is_refused(refusal):
 
 
 def test_a_mistyped_key_in_a_file_is_one_line(refusal, tmp_path):
-    (tmp_path / "c.py").write_text("import bearingjax\ndef get_config():\n  c = bearingjax.default_config()\n  c.train.epoch = 3\n  return c")
+    (tmp_path / "c.py").write_text(
+        "import bearingjax\ndef get_config():\n  bearingjax.default_config().train.epoch = 3"
+    )
     assert "epoch" in refusal("run", f"--config={tmp_path / 'c.py'}")

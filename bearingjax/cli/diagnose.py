@@ -44,7 +44,9 @@ def run(args: argparse.Namespace) -> int:
             found = diagnose(file, model, rate=args.rate, channel=args.channel, rpm=rpm, bearing=bearing)
         except InputError as error:
             message, status = one_line(error), 2
-            print(f"error: {message if Path(file).name in message else f'{file}: {message}'}", file=sys.stderr)
+            print(
+                f"error: {message if Path(file).name in message else f'{file}: {message}'}", file=sys.stderr
+            )
             if args.json:
                 print(json.dumps({"file": file, "verdict": None, "confidence": None, "error": message}))
             continue
@@ -59,12 +61,20 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _entry(file: str, found: "Diagnosis", bearing: Bearing | None) -> dict[str, Any]:
-    entry = {"file": file, "verdict": found.verdict, "confidence": round(found.confidence, 4), "reason": found.reason}
+    entry = {
+        "file": file,
+        "verdict": found.verdict,
+        "confidence": round(found.confidence, 4),
+        "reason": found.reason,
+    }
     if found.physics is None or bearing is None:
         return entry | {"votes": found.votes}
     return entry | {
         "rpm": found.physics.rpm,
-        "lines": [{"part": x.part, "harmonic": x.harmonic, "hz": x.hz, "height_db": x.height} for x in found.physics.lines],
+        "lines": [
+            {"part": x.part, "harmonic": x.harmonic, "hz": x.hz, "height_db": x.height}
+            for x in found.physics.lines
+        ],
         "envelope_hz": found.physics.envelope_hz,
         "envelope": found.physics.envelope,
         "fault_hz": {part: order * found.physics.rpm / 60 for part, order in bearing._asdict().items()},

@@ -16,5 +16,7 @@ def run(args: argparse.Namespace) -> int:
     from bearingjax.experiments.packaging import save_model
 
     model = save_model(args.workdir, args.out, args.method, args.scenario, args.overwrite)
-    print(f"Saved {args.out}: {len(model.ensembles[0].temperatures)} networks, for {', '.join(model.classes)}.")
+    print(
+        f"Saved {args.out}: {len(model.ensembles[0].temperatures)} networks, for {', '.join(model.classes)}."
+    )
     return 0

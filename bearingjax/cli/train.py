@@ -26,7 +26,9 @@ def run(args: argparse.Namespace) -> int:
     from bearingjax.experiments.fitting import train
 
     model = train(records, args.out, args.seeds, args.overwrite)
-    scores = [{"input": one.sampling.kind, "rate": one.sampling.rate, **one.held_out} for one in model.ensembles]
+    scores = [
+        {"input": one.sampling.kind, "rate": one.sampling.rate, **one.held_out} for one in model.ensembles
+    ]
     if args.json:
         print(json.dumps({"model": str(args.out), "classes": model.classes, "held_out": scores}))
         return 0
@@ -34,7 +36,9 @@ def run(args: argparse.Namespace) -> int:
     print(f"Protocol: {protocol}, the strongest that these recordings allow ({PROTOCOLS[protocol]}).")
     print("Held-out balanced accuracy of one window:")
     for score in scores:
-        print("  {rate:>6.0f} Hz  {input:<9}{balanced_accuracy:7.1%}".format(**score), "", _USED[score["input"]])
+        print(
+            "  {rate:>6.0f} Hz  {input:<9}{balanced_accuracy:7.1%}".format(**score), "", _USED[score["input"]]
+        )
     print(f"Saved {args.out}, fitted on every condition and specimen, for {', '.join(model.classes)}.")
     print(f"Report: {Path(args.out, 'report.html')}")
     return 0

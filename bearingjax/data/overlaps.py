@@ -17,7 +17,7 @@ _SHORTEST = 256
 
 
 class Overlap(NamedTuple):
-    """`points` of record `first` from `first_start` are those of the later record `second` from `second_start`."""
+    """A stretch that two records share, and where it starts in each."""
 
     first: int
     second: int
@@ -50,7 +50,11 @@ def find_overlaps(records: Sequence[Record]) -> list[Overlap]:
     for (first, second, shift), _ in itertools.takewhile(lambda item: item[1] >= 2, votes.most_common()):
         one, other = records[first].signal[max(shift, 0) :], records[second].signal[max(-shift, 0) :]
         points = min(len(one), len(other))
-        if (first, second) not in found and points >= _SHORTEST and np.corrcoef(one[:points], other[:points])[0, 1] > _SAME:
+        if (
+            (first, second) not in found
+            and points >= _SHORTEST
+            and np.corrcoef(one[:points], other[:points])[0, 1] > _SAME
+        ):
             found[first, second] = Overlap(first, second, max(shift, 0), max(-shift, 0), points)
     return sorted(found.values())
 
@@ -68,9 +72,15 @@ def without_overlaps(records: Sequence[Record], overlaps: Sequence[Overlap]) -> 
     for overlap in overlaps:
         first, second = records[overlap.first], records[overlap.second]
         if first.label != second.label:
-            raise InputError(f"{describe(records, overlap)}, but under two labels: {second.label!r} and {first.label!r}")
+            raise InputError(
+                f"{describe(records, overlap)}, but under two labels: {second.label!r} and {first.label!r}"
+            )
         print(f"{describe(records, overlap)}; only one copy is used", file=sys.stderr)
-        index, start = (overlap.first, overlap.first_start) if len(first.signal) < len(second.signal) else (overlap.second, overlap.second_start)
+        index, start = (
+            (overlap.first, overlap.first_start)
+            if len(first.signal) < len(second.signal)
+            else (overlap.second, overlap.second_start)
+        )
         low, high = bounds[index]
         bounds[index] = (low, min(high, start)) if start else (max(low, overlap.points), high)
     return [

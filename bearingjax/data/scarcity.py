@@ -57,7 +57,7 @@ def thin(
     window: int,
     seed: int,
 ) -> list[Stretch]:
-    """Keep each class's share, in unbroken stretches of at least `window` points from as many as that allows."""
+    """Keep each class's share, in as many unbroken stretches of `window` points or more as it fills."""
     rng = np.random.default_rng([seed, 2])
     kept = []
     for label, share in shares.items():

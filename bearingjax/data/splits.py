@@ -115,8 +115,8 @@ def split_records(
         order = rng.permutation(len(pieces))
         for part, start, stop in _cuts(len(pieces), shares, np.arange(3)):
             parts[part].extend(pieces[i] for i in sorted(order[start:stop]))
-    for name, part, needed in zip(parts._fields, parts, [True, True, test > 0]):
-        if needed and not part:
+    for name, stretches, needed in zip(parts._fields, parts, [True, True, test > 0]):
+        if needed and not stretches:
             raise InputError(
                 f"the recordings are too short to leave a {name} stretch of one window "
                 f"({window / records[0].rate:.3g} s): use a shorter window or more data"

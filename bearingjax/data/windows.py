@@ -11,15 +11,15 @@ Array = jax.Array | np.ndarray
 
 
 class Lane(NamedTuple):
-    """`count` windows of one class, which start at `start` in the pool and `stride` apart."""
+    """Windows of one class, which start at `start` in the pool and `stride` apart."""
 
     label: int
     start: int
-    count: int
+    windows: int
     stride: int
 
     def starts(self) -> np.ndarray:
-        return self.start + self.stride * np.arange(self.count)
+        return self.start + self.stride * np.arange(self.windows)
 
 
 class Table(NamedTuple):
@@ -27,13 +27,13 @@ class Table(NamedTuple):
 
     label: Array
     start: Array
-    count: Array
+    windows: Array
     stride: Array
     mass: Array
 
 
 def window_counts(lanes: Sequence[Lane], classes: int) -> np.ndarray:
-    return np.bincount([lane.label for lane in lanes], [lane.count for lane in lanes], classes).astype(int)
+    return np.bincount([lane.label for lane in lanes], [lane.windows for lane in lanes], classes).astype(int)
 
 
 def make_table(lanes: Sequence[Lane], amounts: Sequence[float], rows: int) -> Table:
@@ -55,12 +55,14 @@ def draw(
     # Comparing with every lane beats a search loop, at the sizes that tables have.
     method = "compare_all" if len(cumulative) <= 256 else "scan_unrolled"
     rows = jnp.searchsorted(cumulative, choice * cumulative[-1], side="right", method=method)
-    rows = jnp.minimum(rows, jnp.sum(table.count > 0) - 1)
+    rows = jnp.minimum(rows, jnp.sum(table.windows > 0) - 1)
     return jax.tree.map(lambda column: jnp.asarray(column)[rows], table), place
 
 
-def start_of(lanes: Table, place: jax.Array) -> jax.Array:
-    return lanes.start + lanes.stride * jnp.minimum((place * lanes.count).astype(jnp.int32), lanes.count - 1)
+def start_of(lanes: Table, place: jax.Array) -> Array:
+    return lanes.start + lanes.stride * jnp.minimum(
+        (place * lanes.windows).astype(jnp.int32), lanes.windows - 1
+    )
 
 
 def cut(pool: jax.Array, starts: Array, size: int) -> jax.Array:

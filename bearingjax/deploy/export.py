@@ -23,7 +23,11 @@ def export_model(model: Model, path: str | Path, with_speed: bool = False) -> En
     ensemble = exported_ensemble(model, with_speed)
 
     def one(window: jax.Array, rpm: jax.Array | None = None, bearing: jax.Array | None = None) -> jax.Array:
-        known = (jnp.zeros(1), jnp.zeros((1, 4))) if rpm is None or bearing is None else (rpm[None], bearing[None])
+        known = (
+            (jnp.zeros(1), jnp.zeros((1, 4)))
+            if rpm is None or bearing is None
+            else (rpm[None], bearing[None])
+        )
         return ensemble.probabilities(window[None], *known)[0]
 
     (batch,) = jax.export.symbolic_shape("batch")

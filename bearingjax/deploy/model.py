@@ -62,7 +62,13 @@ def _filtered(windows: jax.Array) -> jax.Array:
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _probabilities(
-    model: str, classes: int, sampling: Sampling, weights: Any, windows: jax.Array, rpm: jax.Array, bearing: jax.Array
+    model: str,
+    classes: int,
+    sampling: Sampling,
+    weights: Any,
+    windows: jax.Array,
+    rpm: jax.Array,
+    bearing: jax.Array,
 ) -> jax.Array:
     network = lookup("model (call register_model first, if it is your own)", model, MODELS).build(classes)
     features = sampling.featurize(_filtered(windows), rpm, bearing)
@@ -82,7 +88,9 @@ def _shapes(blocks: jax.Array) -> jax.Array:
 def spectral_shape(signal: np.ndarray) -> np.ndarray:
     """A recording's typical spectrum in dB, less its level, from stretches spread over it."""
     points = 2048
-    blocks = np.lib.stride_tricks.sliding_window_view(np.resize(signal, points) if len(signal) < points else signal, points)
+    blocks = np.lib.stride_tricks.sliding_window_view(
+        np.resize(signal, points) if len(signal) < points else signal, points
+    )
     return np.median(_shapes(blocks[np.linspace(0, len(blocks) - 1, 64).astype(int)]), axis=0)
 
 
@@ -99,7 +107,11 @@ class Model:
 
     def save(self, folder: Path) -> None:
         arrays = {
-            str(index): {"variables": one.variables, "shapes": one.familiar.shapes, "labels": one.familiar.labels}
+            str(index): {
+                "variables": one.variables,
+                "shapes": one.familiar.shapes,
+                "labels": one.familiar.labels,
+            }
             for index, one in enumerate(self.ensembles)
         }
         storage.write_fields(folder / "weights.npz", traverse_util.flatten_dict(arrays, sep="/"))
@@ -108,7 +120,11 @@ class Model:
                 "model": one.model,
                 "input": one.sampling.kind,
                 "rate": one.sampling.rate,
-                "window": {"points": one.sampling.span, "frame": one.sampling.frame, "band": one.sampling.band},
+                "window": {
+                    "points": one.sampling.span,
+                    "frame": one.sampling.frame,
+                    "band": one.sampling.band,
+                },
                 "temperatures": one.temperatures.tolist(),
                 "familiar_db": one.familiar.limit_db,
                 "held_out": one.held_out,
@@ -134,7 +150,9 @@ def load_model(path: str | Path) -> Model:
     arrays = traverse_util.unflatten_dict(storage.read_fields(folder / "weights.npz"), sep="/")
     try:
         classes = list(map(str, facts["classes"]))
-        ensembles = [_ensemble(facts["ensembles"][i], arrays[str(i)], len(classes)) for i in range(max(len(arrays), 1))]
+        ensembles = [
+            _ensemble(facts["ensembles"][i], arrays[str(i)], len(classes)) for i in range(max(len(arrays), 1))
+        ]
         return Model(classes, ensembles, facts["bearing"] and Bearing(**facts["bearing"]), facts["simulated"])
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"model {folder} is damaged: {type(error).__name__}: {error}") from error
@@ -142,9 +160,15 @@ def load_model(path: str | Path) -> Model:
 
 def _ensemble(facts: dict[str, Any], arrays: dict[str, Any], classes: int) -> Ensemble:
     window, rate = facts["window"], float(facts["rate"])
-    sampling = Sampling(facts["input"], rate, int(window["points"]), int(window["frame"]), tuple(window["band"]))
-    if not (0 < rate < 1e7 and sampling.span >= 16 and sampling.kind in KINDS and arrays["labels"].max() < classes):
+    sampling = Sampling(
+        facts["input"], rate, int(window["points"]), int(window["frame"]), tuple(window["band"])
+    )
+    if not (
+        0 < rate < 1e7 and sampling.span >= 16 and sampling.kind in KINDS and arrays["labels"].max() < classes
+    ):
         raise ValueError("its classes, rate, window or input do not fit the weights")
     temperatures = np.array(facts["temperatures"], np.float32)
     familiar = Familiar(arrays["shapes"], arrays["labels"], float(facts["familiar_db"]))
-    return Ensemble(facts["model"], sampling, classes, arrays["variables"], temperatures, facts["held_out"], familiar)
+    return Ensemble(
+        facts["model"], sampling, classes, arrays["variables"], temperatures, facts["held_out"], familiar
+    )

@@ -32,16 +32,24 @@ def vote(model: Model, samples: np.ndarray, rate: float, rpm: float | None, bear
     signal = resample(samples, rate, working_rate)
     possible = [one for one in ensembles if known or not one.sampling.needs_speed]
     if not possible:
-        raise InputError("this model reads fault orders, so it needs the speed and the bearing (--rpm, --bearing)")
+        raise InputError("this model reads fault orders, so it needs --rpm and the bearing")
     usable = [one for one in possible if len(signal) >= one.sampling.span]
     if not usable:
         window = min(one.sampling.span for one in possible) / working_rate
-        raise InputError(f"the recording lasts {len(samples) / rate:.3g} s, shorter than the model's window of {window:.3g} s")
+        raise InputError(
+            f"the recording lasts {len(samples) / rate:.3g} s, shorter than one window of {window:.3g} s"
+        )
     if not signal.any():
         return Vote("uncertain", 0.0, "The signal is flat; check the sensor and the channel.", {})
     found = _poll(model, usable[0], signal, rpm, bearing)
     if usable[0] is not ensembles[0]:
-        why = "the recording is too short for fault orders" if known else "no bearing was given" if rpm else "no speed was given"
+        why = (
+            "the recording is too short for fault orders"
+            if known
+            else "no bearing was given"
+            if rpm
+            else "no speed was given"
+        )
         found = found._replace(reason=f"{found.reason} Judged from the waveform alone: {why}.")
     strange = _strangeness(usable[0].familiar, spectral_shape(signal), model.classes, found.verdict)
     orders = next((one for one in usable if one.sampling.kind == "orders"), None)
@@ -65,18 +73,25 @@ def _at_best_rate(model: Model, rate: float) -> list[Ensemble]:
     rates = [one.sampling.rate for one in model.ensembles]
     if not (covered := [own for own in rates if rate >= LOWEST_RATE_SHARE * own]):
         needed = LOWEST_RATE_SHARE * min(rates)
-        raise InputError(f"the rate of {rate:g} Hz is too low for this model, which needs {needed:.0f} Hz or more")
+        raise InputError(
+            f"the rate of {rate:g} Hz is too low for this model, which needs {needed:.0f} Hz or more"
+        )
     return [one for one in model.ensembles if one.sampling.rate == max(covered)]
 
 
-def _poll(model: Model, ensemble: Ensemble, signal: np.ndarray, rpm: float | None, bearing: Bearing | None) -> Vote:
+def _poll(
+    model: Model, ensemble: Ensemble, signal: np.ndarray, rpm: float | None, bearing: Bearing | None
+) -> Vote:
     if len(signal) < ensemble.points:
         signal = np.pad(signal, MARGIN // 2)
     windows = sliding_window_view(signal, ensemble.points)
     span, chunk = ensemble.sampling.span, max(_CHUNK_POINTS // ensemble.points, 2)
     # Side by side in a long recording, and overlapping in a short one.
     windows = windows[:: int(np.clip(len(windows) // 16, span // 4, span))]
-    known = np.full(chunk, rpm or 0, np.float32), np.tile(np.array(bearing or [0] * 4, np.float32), (chunk, 1))
+    known = (
+        np.full(chunk, rpm or 0, np.float32),
+        np.tile(np.array(bearing or [0] * 4, np.float32), (chunk, 1)),
+    )
     parts = []
     for start in range(0, len(windows), chunk):
         rows = np.minimum(np.arange(start, start + chunk), len(windows) - 1)
@@ -87,10 +102,18 @@ def _poll(model: Model, ensemble: Ensemble, signal: np.ndarray, rpm: float | Non
         except (FlaxError, KeyError, TypeError, ValueError) as error:
             raise InputError("the model is damaged: its weights do not fit its description") from error
     probabilities = np.concatenate(parts)[: len(windows)]
-    mean, counts = probabilities.mean(axis=0), np.bincount(probabilities.argmax(axis=1), minlength=len(model.classes))
+    mean, counts = (
+        probabilities.mean(axis=0),
+        np.bincount(probabilities.argmax(axis=1), minlength=len(model.classes)),
+    )
     best = int(mean.argmax())
     votes = {model.classes[i]: int(counts[i]) for i in np.argsort(-counts, kind="stable") if counts[i]}
-    return Vote(model.classes[best], float(mean[best]), f"{counts[best]} of {len(windows)} windows chose {model.classes[best]}.", votes)
+    return Vote(
+        model.classes[best],
+        float(mean[best]),
+        f"{counts[best]} of {len(windows)} windows chose {model.classes[best]}.",
+        votes,
+    )
 
 
 def distances(shapes: np.ndarray, shape: np.ndarray) -> np.ndarray:
@@ -103,7 +126,8 @@ def _strangeness(familiar: Familiar, shape: np.ndarray, classes: list[str], labe
     own = familiar.shapes[familiar.labels == classes.index(label)]
     nearest = distances(own if len(own) else familiar.shapes, shape).min()
     if nearest > familiar.limit_db:
-        return f"Its spectrum lies {nearest:.1f} dB from the training recordings of {label}, and the limit is {familiar.limit_db:.1f} dB."
+        limit = f"{familiar.limit_db:.1f} dB"
+        return f"Its spectrum lies {nearest:.1f} dB from the training recordings of {label}, past {limit}."
     if shape.std() < 0.5 * nearest:
         return f"Its spectrum is more like white noise than like the training recordings of {label}."
     return ""

@@ -46,7 +46,8 @@ def findings(records: Sequence[Record], shared: Sequence[overlaps.Overlap]) -> l
         found.append(
             Finding(
                 "specimens",
-                f"A single specimen makes up {', '.join(lone)}, so a model can learn the bearing in place of the fault.",
+                f"A single specimen makes up {', '.join(lone)}, "
+                f"so a model can learn the bearing in place of the fault.",
             )
         )
     if len(specimens) > 1:

@@ -75,9 +75,7 @@ def healthy_stretches(run: Run) -> list[Stretch]:
         raise InputError("simulated_faults needs healthy recordings, with their speed and bearing")
     for name in run.corpus.classes:
         if not is_healthy(name) and not set(_parts(name)) <= set(Bearing._fields):
-            raise InputError(
-                f"simulated_faults cannot tell which part class {name!r} means; use inner, outer, ball or cage"
-            )
+            raise InputError(f"simulated_faults needs classes named inner, outer, ball or cage, not {name!r}")
     return found
 
 

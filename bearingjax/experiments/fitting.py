@@ -22,7 +22,7 @@ from bearingjax.results import RunResult
 def train(
     data: str | Path | Sequence[Record], out: str | Path, seeds: int = 10, overwrite: bool = False
 ) -> Model:
-    """Save a model and its report in `out`, from a manifest, a folder with a subfolder a class, or records."""
+    """Save a model and its report in `out`, from a manifest, a folder of classes, or records."""
     runtime.prepare_for_training()
     with packaging.new_model_folder(Path(out), overwrite) as folder:
         given = manifest.load(data) if isinstance(data, str | Path) else data

@@ -118,7 +118,7 @@ def save_model(
     scenario: str | None = None,
     overwrite: bool = False,
 ) -> Model:
-    """Save the seeds of one method in one scenario of a finished workdir, whose data must still be in place."""
+    """Save the seeds of one method in one scenario of a workdir, whose data must still be in place."""
     folder, config = Path(experiment), configs.default_config()
     if Path(out).resolve() == folder.resolve():
         raise InputError("the model needs a folder of its own, not the workdir")

@@ -57,9 +57,20 @@ def find_shortcuts(records: Sequence[Record]) -> dict[str, str]:
         values = np.array([measure(record) for record in records], float)
         gaps = np.where(barred, np.inf, np.abs(values[:, None] - values))
         nearest = gaps == gaps.min(axis=1, keepdims=True)
-        if told := _predicts(nearest / nearest.sum(axis=1, keepdims=True), labels, units, classes):
+        told = _predicts(nearest / nearest.sum(axis=1, keepdims=True), labels, units, classes)
+        if told := told or _sets_apart(values, labels, classes):
             found[cue] = f"the {cue} alone {told}"
     return found
+
+
+def _sets_apart(values: np.ndarray, labels: np.ndarray, classes: np.ndarray) -> str:
+    """A class too small for a permutation test still shows, if a gulf parts it from all the others."""
+    for label, name in enumerate(classes):
+        own, others = values[labels == label], values[labels != label]
+        gulf = max(own.min() - others.max(), others.min() - own.max())
+        if min(len(own), len(others)) >= 3 and gulf > np.ptp(own) + np.ptp(others) + 2:
+            return f"sets class {name} far apart from all the others"
+    return ""
 
 
 def _predicts(neighbours: np.ndarray, labels: np.ndarray, units: np.ndarray, classes: np.ndarray) -> str:

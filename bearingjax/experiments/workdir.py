@@ -48,7 +48,8 @@ def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
     for key, value in wanted.items():
         if key != "seeds" and not key.startswith("resources.") and stored.get(key) != value:
             raise InputError(
-                f"{workdir} holds another config's run ({key} is {stored.get(key)!r} there and {value!r} here); "
+                f"{workdir} holds another config's run "
+                f"({key} is {stored.get(key)!r} there and {value!r} here); "
                 "choose another --workdir"
             )
 

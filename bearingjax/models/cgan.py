@@ -90,7 +90,7 @@ class SpectralGenerator(nn.Module):
 
 
 class ConvDiscriminator(nn.Module):
-    """Judges the texture of a signal's first stretch, with the label projected on (Miyato and Koyama 2018)."""
+    """Judges the texture of a signal's start, with the label projected on (Miyato and Koyama 2018)."""
 
     classes: int
 

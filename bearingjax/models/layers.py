@@ -76,7 +76,9 @@ class WideConv(nn.Module):
         points = np.arange(width)[:, None] + group * self.stride * np.arange(patches)
         gathered = materialize(materialize(padded).at[points.ravel()].get(mode="promise_in_bounds"))
         shifts = range(0, group * self.stride, self.stride)
-        weights = jnp.stack([jnp.pad(kernel[:, 0].T, [(0, 0), (at, shifts[-1] - at)]) for at in shifts], axis=1)
+        weights = jnp.stack(
+            [jnp.pad(kernel[:, 0].T, [(0, 0), (at, shifts[-1] - at)]) for at in shifts], axis=1
+        )
         y = weights.reshape(-1, width).astype(x.dtype) @ gathered.reshape(width, -1)
         y = y.reshape(self.features, group, patches, batch).swapaxes(1, 2)
         return y.reshape(self.features, -1, batch)[:, :steps]

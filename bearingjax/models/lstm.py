@@ -1,5 +1,7 @@
 """A bidirectional LSTM with its own gradient, which saves one array a step and finds the weights' in bulk."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -17,7 +19,7 @@ def _activate(gates: Array) -> Array:
 
 
 def _forward(x: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, ...]]:
-    def step(carry: tuple[Array, ...], inputs: Array) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+    def step(carry: Any, inputs: Array) -> tuple[Any, tuple[Array, ...]]:
         hidden, cell, total = carry
         joined = jnp.concatenate([inputs, hidden], axis=-1)
         gates = materialize(_activate(joined @ kernel + bias[None]))
@@ -35,7 +37,7 @@ def _backward(saved: tuple[Array, ...], grad: Array) -> tuple[Array, ...]:
     kernel, joined, cells, gates = saved
     share, transposed = grad / len(cells), materialize(kernel.T)
 
-    def step(carry: tuple[Array, ...], at: tuple[Array, ...]) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+    def step(carry: Any, at: Any) -> tuple[Any, Any]:
         (d_hidden, d_cell), (cell, gates) = carry, materialize(at)
         input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
         squashed = jnp.tanh(forget_gate * cell + input_gate * candidate)

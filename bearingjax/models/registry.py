@@ -8,7 +8,7 @@ import flax.linen as nn
 
 from bearingjax.models.cnn_bilstm import CnnBiLstm
 from bearingjax.models.se_resnet import SIDE, SeResNet
-from bearingjax.models.small import Linear, SmallCnn
+from bearingjax.models.small import Linear, OrderNet, SmallCnn
 from bearingjax.models.wdcnn import Wdcnn
 
 
@@ -25,6 +25,7 @@ MODELS = {
     "wdcnn": Architecture(Wdcnn),
     "small_cnn": Architecture(SmallCnn, "matrix"),
     "linear": Architecture(Linear, "vector"),
+    "order_net": Architecture(OrderNet, "orders"),
 }
 
 

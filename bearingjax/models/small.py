@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 
 from bearingjax.models.layers import BatchNorm, Conv
 
@@ -27,10 +28,25 @@ class Linear(nn.Module):
     """
 
     classes: int
+    noise: float = 0.3
 
     @nn.compact
     def __call__(self, features: jax.Array, train: bool) -> jax.Array:
         x = features.reshape(len(features), -1)
         if train:
-            x += 0.3 * jax.random.normal(self.make_rng("dropout"), x.shape, x.dtype)
+            x += self.noise * jax.random.normal(self.make_rng("dropout"), x.shape, x.dtype)
         return nn.Dense(self.classes, kernel_init=nn.initializers.zeros, dtype=x.dtype)(x)
+
+
+class OrderNet(nn.Module):
+    """For evidence [batch, parts, features]: each number beside its part's share of it.
+
+    Which part leads carries from a loud fault to a faint one, where the heights themselves do not.
+    """
+
+    classes: int
+
+    @nn.compact
+    def __call__(self, evidence: jax.Array, train: bool) -> jax.Array:
+        shares = nn.softmax(6 * evidence, axis=1)
+        return Linear(self.classes, noise=0.6)(jnp.concatenate([2 * shares, evidence / 2], axis=-1), train)

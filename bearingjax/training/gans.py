@@ -79,7 +79,7 @@ def table_of(run: Run, rows: int) -> windows.Table:
     """Every crop of the run's training stretches, and nothing else."""
     corpus = waveforms(run, program_of(run).points)
     lanes = [corpus.lane(s, fresh=True) for s in run.stretches.train if s.points >= corpus.sampling.span]
-    return windows.make_table(lanes, [lane.count for lane in lanes], rows)
+    return windows.make_table(lanes, [lane.windows for lane in lanes], rows)
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from bearingjax.models.registry import MODELS
 from bearingjax.settings import Settings
 
 Array = jax.Array
-_FEWEST_POINTS = {"waveform": 16, "matrix": 256, "vector": 1024}
+_FEWEST_POINTS = {"waveform": 16, "matrix": 256, "vector": 1024, "orders": 1024}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +88,7 @@ KINDS = {
     "waveform": Kind("waveform", lambda sampling, samples, rpm, bearing: samples),
     **dict.fromkeys(networks.KINDS, Kind("matrix", _matrices)),
     "spectrum": Kind("vector", _spectrum),
-    "orders": Kind("vector", _orders, needs_speed=True),
+    "orders": Kind("orders", _orders, needs_speed=True),
     "fused": Kind("vector", _fused, needs_speed=True, parts=("orders", "spectrum")),
 }
 

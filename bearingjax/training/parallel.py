@@ -75,9 +75,9 @@ def _place(tree: T, spec: PartitionSpec) -> T:
     return jax.tree.map(lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__), tree)
 
 
-def share(tree: T) -> T:
-    """NumPy arrays that every run reads, on every device."""
-    return _place(tree, _SHARED)
+def share(array: Any) -> jax.Array:
+    """A NumPy array that every run reads, on every device."""
+    return _place(array, _SHARED)
 
 
 class Batch:
@@ -107,7 +107,7 @@ def stack(trees: Sequence[T]) -> T:
 
 def unstack(stacked: T) -> list[T]:
     leaves, structure = jax.tree.flatten(stacked)
-    return [structure.unflatten(row) for row in zip(*leaves)]
+    return [jax.tree.unflatten(structure, row) for row in zip(*leaves)]
 
 
 def over_runs(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -39,7 +39,7 @@ class Run:
 
     @functools.cached_property
     def name(self) -> str:
-        """Equal for runs that train alike. Settings at their defaults stay out, so new ones change no name."""
+        """Equal for runs that train alike. Defaults stay out, so that a new setting changes no name."""
         defaults = as_flat(Settings())
         own = {
             k: v for k, v in as_flat(self.settings).items() if v != defaults[k] and not k.startswith("test.")
@@ -124,7 +124,7 @@ class Run:
         """Separate windows, thinned evenly to at most `most` of each class."""
         lanes = self.lanes(stretches)
         starts = np.concatenate([lane.starts() for lane in lanes])
-        labels = np.repeat([lane.label for lane in lanes], [lane.count for lane in lanes])
+        labels = np.repeat([lane.label for lane in lanes], [lane.windows for lane in lanes])
         by_class = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         kept = np.concatenate([own[windows.evenly(len(own), most or len(own))] for own in by_class])
         return Windows(starts[kept], labels[kept])
@@ -137,7 +137,7 @@ class Run:
         """With a table of `rows`, and lanes of the windows that the method has `made`."""
         method, train, counts = self.method, self.settings.train, self.counts
         real = [] if self.generated_only else self.stretches.train
-        amounts = [lane.count for lane in self.lanes(real)]
+        amounts = [lane.windows for lane in self.lanes(real)]
         amounts += [counts[lane.label] - (self.real_counts[lane.label] if real else 0) for lane in made]
         table = windows.make_table(self.lanes(real, method.sampled) + made, amounts, rows)
         strengths = vars(self.settings.augment) | {"speed": self._speed_spread()}

@@ -1,4 +1,4 @@
-"""One run's training, as pure functions. What differs between runs is data: a `Plan` and the class weights."""
+"""One run's training, as pure functions. What differs between runs is data: a `Plan` and the weights."""
 
 import dataclasses
 from typing import Any, NamedTuple
@@ -76,7 +76,7 @@ def step(
     """One update of Adam, under a cosine decay, with the loss weighted by class."""
     inputs = model_input(crops, program.shape).astype(program.dtype)
 
-    def objective(params: Variables) -> tuple[Array, tuple[Variables, Array]]:
+    def objective(params: Variables) -> tuple[Array, Any]:
         logits, updated = program.model.apply(
             state.variables | {"params": params}, inputs, True, mutable=["batch_stats"], rngs={"dropout": key}
         )

@@ -10,7 +10,9 @@ NOISE = np.random.default_rng(0).standard_normal(40_000, np.float32)
 
 
 def records(*signals, labels="aaa"):
-    return [Record(signal, 1000.0, label, name=f"r{i}") for i, (signal, label) in enumerate(zip(signals, labels))]
+    return [
+        Record(signal, 1000.0, label, name=f"r{i}") for i, (signal, label) in enumerate(zip(signals, labels))
+    ]
 
 
 @given(start=st.integers(0, 9000), gain=st.floats(0.01, 100))

@@ -14,7 +14,15 @@ from bearingjax.training.runs import Run
 def blank_records(lengths):
     """Two classes x three specimens x two conditions."""
     return [
-        Record(np.zeros(length, np.float32), 1000.0, "ab"[i % 2], None, None, f"{'ab'[i % 2]}{i // 4}", f"c{i // 2 % 2}")
+        Record(
+            np.zeros(length, np.float32),
+            1000.0,
+            "ab"[i % 2],
+            None,
+            None,
+            f"{'ab'[i % 2]}{i // 4}",
+            f"c{i // 2 % 2}",
+        )
         for i, length in enumerate(lengths)
     ]
 
@@ -22,14 +30,22 @@ def blank_records(lengths):
 @given(
     lengths=st.lists(st.integers(1200, 30_000), min_size=12, max_size=12),
     protocol=st.sampled_from(["time", "condition", "bearing"]),
-    sampling=st.sampled_from([Sampling("waveform", 1000.0, 37), Sampling("waveform", 1000.0, 900), Sampling("spectrum", 1000.0, 1030)]),
+    sampling=st.sampled_from(
+        [
+            Sampling("waveform", 1000.0, 37),
+            Sampling("waveform", 1000.0, 900),
+            Sampling("spectrum", 1000.0, 1030),
+        ]
+    ),
     ratio=st.sampled_from([1, 3, 50]),
     seed=st.integers(0, 1000),
 )
 def test_no_point_of_any_window_is_in_two_splits(lengths, protocol, sampling, ratio, seed):
     records = blank_records(lengths)
     corpus = Corpus(records, sampling)
-    settings = changed(Settings(), {"split.protocol": protocol, "scarcity.classes": "a", "scarcity.ratio": ratio})
+    settings = changed(
+        Settings(), {"split.protocol": protocol, "scarcity.classes": "a", "scarcity.ratio": ratio}
+    )
     width = 1 if sampling.kind == "waveform" else sampling.size
     for fold in splits.folds(records, settings.split):
         run = Run(settings, corpus, seed, fold, sampling.reach)
@@ -44,7 +60,9 @@ def test_no_point_of_any_window_is_in_two_splits(lengths, protocol, sampling, ra
         assert uses.sum(axis=0).max() == 1
         if protocol != "time":
             column = "condition" if protocol == "condition" else "specimen"
-            train, validation, test = ({getattr(records[s.record], column) for s in part} for part in run.stretches)
+            train, validation, test = (
+                {getattr(records[s.record], column) for s in part} for part in run.stretches
+            )
             assert not test & (train | validation)
 
 
@@ -54,7 +72,12 @@ def test_shuffled_leaks():
 
 
 def test_bearing_folds_hold_out_one_size_at_a_time_and_every_bearing_once():
-    names = [f"{end}-{part}-{size}" for end in ("de", "fe") for part in ("inner", "ball") for size in ("007", "014", "021")]
+    names = [
+        f"{end}-{part}-{size}"
+        for end in ("de", "fe")
+        for part in ("inner", "ball")
+        for size in ("007", "014", "021")
+    ]
     records = [Record(np.zeros(9), 1.0, name.split("-")[1], specimen=name) for name in names]
     folds = splits.folds(records, Split("bearing"))
     assert [{names[i][-3:] for i in fold} for fold in folds] == [{"007"}, {"014"}, {"021"}]
@@ -79,8 +102,15 @@ def test_scarcity_keeps_its_share_of_the_duration_in_whole_windows(share, window
 
 def test_severity_ranges_are_table_6():
     table = {
-        "healthy": (1, 1), "inner-1": (0.2, 0.3), "inner-2": (0.1, 0.2), "inner-3": (0.05, 0.1), "outer-1": (0.2, 0.3),
-        "outer-2": (0.1, 0.2), "inner+outer-1": (0.15, 0.2), "inner+outer-2": (0.1, 0.15), "inner+outer-3": (0.05, 0.1),
+        "healthy": (1, 1),
+        "inner-1": (0.2, 0.3),
+        "inner-2": (0.1, 0.2),
+        "inner-3": (0.05, 0.1),
+        "outer-1": (0.2, 0.3),
+        "outer-2": (0.1, 0.2),
+        "inner+outer-1": (0.15, 0.2),
+        "inner+outer-2": (0.1, 0.15),
+        "inner+outer-3": (0.05, 0.1),
     }
     assert {label: scarcity.severity_range(label, list(table)) for label in table} == table
     shares = scarcity.class_shares(list(table), Scarcity(by_severity=True), 3)

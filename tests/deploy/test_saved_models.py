@@ -37,7 +37,9 @@ def fresh(make_records):
 
 def test_training_uses_the_strongest_protocol_and_writes_a_report(folder, model):
     assert [one.sampling.kind for one in model.ensembles] == ["fused", "orders", "spectrum"]
-    assert all(one.held_out["protocol"] == "bearing" and one.held_out["accuracy"] > 0.8 for one in model.ensembles)
+    assert all(
+        one.held_out["protocol"] == "bearing" and one.held_out["accuracy"] > 0.8 for one in model.ensembles
+    )
     assert (folder / "report.html").is_file() and not list(folder.parent.glob(".bearingjax-*"))
 
 
@@ -45,7 +47,11 @@ def test_new_recordings_at_another_rate_and_gain(model, fresh):
     for record in fresh:
         louder = 10 * resample_poly(record.signal, 4, 3)
         alone = bearingjax.diagnose(louder, model, rate=16_000)
-        assert alone.verdict == record.label and "waveform alone" in alone.reason and alone.votes[record.label] > 5
+        assert (
+            alone.verdict == record.label
+            and "waveform alone" in alone.reason
+            and alone.votes[record.label] > 5
+        )
         assert bearingjax.diagnose(louder, model, rate=16_000, rpm=1650).verdict == record.label
 
 
@@ -58,7 +64,11 @@ def test_another_machine_is_judged_by_its_orders_or_not_at_all(model, fresh):
 
 
 def odd_signals(points):
-    return [np.random.default_rng(0).standard_normal(points), np.sin(0.3 * np.arange(points)), np.full(points, 0.1)]
+    return [
+        np.random.default_rng(0).standard_normal(points),
+        np.sin(0.3 * np.arange(points)),
+        np.full(points, 0.1),
+    ]
 
 
 @pytest.mark.parametrize("rpm", [None, 1800])
@@ -76,14 +86,29 @@ def test_one_bad_file_among_many(folder, fresh, command, tmp_path):
     done = command("diagnose", *names, "--model", folder, "--json", status=2, cwd=tmp_path)
     rows = list(map(json.loads, done.stdout.splitlines()))
     assert [row["file"] for row in rows] == names and rows[-1]["verdict"] == "inner"
-    assert "shorter than" in rows[0]["error"] and "too low" in rows[1]["error"] and done.stderr.count("\n") == 4
+    assert (
+        "shorter than" in rows[0]["error"] and "too low" in rows[1]["error"] and done.stderr.count("\n") == 4
+    )
 
 
 def test_diagnosis_without_a_model_writes_its_page(fresh, capsys, tmp_path):
     np.save(tmp_path / "<b>.npy", fresh[2].signal)
     orders = "inner=5.415,outer=3.585,ball=4.714,cage=0.398"
     page = tmp_path / "page.html"
-    assert main(["diagnose", str(tmp_path / "<b>.npy"), "--rate=12000", "--rpm=1650", f"--orders={orders}", f"--page={page}", "--json"]) == 0
+    assert (
+        main(
+            [
+                "diagnose",
+                str(tmp_path / "<b>.npy"),
+                "--rate=12000",
+                "--rpm=1650",
+                f"--orders={orders}",
+                f"--page={page}",
+                "--json",
+            ]
+        )
+        == 0
+    )
     found = json.loads(capsys.readouterr().out)
     assert found["verdict"] == "outer" and found["lines"][0]["hz"] == pytest.approx(3.585 * 27.5, rel=0.015)
     assert "&lt;b&gt;.npy" in page.read_text(encoding="utf-8")
@@ -95,7 +120,11 @@ def assert_export_matches(model, path, with_speed, signal):
     for count in (1, 3):
         windows = np.stack([signal[100 * i :][: ensemble.points] for i in range(count)])
         known = np.full(count, 1650, np.float32), np.tile(np.float32(model.bearing), (count, 1))
-        np.testing.assert_allclose(exported.call(windows, *known[: 2 * with_speed]), ensemble.probabilities(windows, *known), atol=1e-5)
+        np.testing.assert_allclose(
+            exported.call(windows, *known[: 2 * with_speed]),
+            ensemble.probabilities(windows, *known),
+            atol=1e-5,
+        )
 
 
 @pytest.mark.parametrize("with_speed", [False, True])
@@ -104,18 +133,28 @@ def test_the_export_matches_at_any_batch_size(model, fresh, with_speed, tmp_path
 
 
 def test_a_network_is_saved_from_an_experiment_and_exported(folder, fresh, tmp_path):
-    settings = {"seeds": 2, "train.epochs": 6, "data.name": "manifest", "data.path": str(folder.parent / "data/manifest.csv"), "methods": ("oversample",)}
+    settings = {
+        "seeds": 2,
+        "train.epochs": 6,
+        "data.name": "manifest",
+        "data.path": str(folder.parent / "data/manifest.csv"),
+        "methods": ("oversample",),
+    }
     bearingjax.run(bearingjax.load_config("dyncw_all_conditions", settings), tmp_path / "work")
     assert main(["save", str(tmp_path / "work"), "--out", str(tmp_path / "model")]) == 0
     model = bearingjax.load_model(tmp_path / "model")
-    assert [bearingjax.diagnose(r.signal, model, rate=r.rate).verdict for r in fresh] == [r.label for r in fresh]
+    assert [bearingjax.diagnose(r.signal, model, rate=r.rate).verdict for r in fresh] == [
+        r.label for r in fresh
+    ]
     assert_export_matches(model, tmp_path / "model.hlo", False, fresh[1].signal)
 
 
 def test_calibration_undoes_overconfidence():
     rng = np.random.default_rng(0)
     logits = 2 * rng.standard_normal((5000, 3))
-    assert temperature(4 * logits, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)) == pytest.approx(4, rel=0.1)
+    assert temperature(4 * logits, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)) == pytest.approx(
+        4, rel=0.1
+    )
 
 
 def test_a_model_is_not_overwritten_unasked(folder, refusal):
@@ -128,7 +167,9 @@ def test_unusable_training_data_leaves_nothing(make_records, write_manifest, ref
     records = make_records(specimens=1)
     short = [*records[:-1], dataclasses.replace(records[-1], signal=records[-1].signal[:300])]
     for given, cause in [(records[:2], "one class only"), (short, f"{records[-1].name} lasts")]:
-        assert cause in refusal("train", write_manifest(tmp_path / "data", given), "--out", tmp_path / "model")
+        assert cause in refusal(
+            "train", write_manifest(tmp_path / "data", given), "--out", tmp_path / "model"
+        )
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
 
 
@@ -154,16 +195,24 @@ def test_a_model_of_format_1_opens_and_answers_as_it_did():
     model, stored = bearingjax.load_model(FORMAT_1), np.load(FORMAT_1 / "answers.npz")
     assert model.classes == ["healthy", "inner", "outer"] and len(model.ensembles) == 3
     for ensemble, expected in zip(model.ensembles, stored["probabilities"], strict=True):
-        found = ensemble.probabilities(stored["windows"][:, : ensemble.points], stored["rpm"], stored["bearing"])
+        found = ensemble.probabilities(
+            stored["windows"][:, : ensemble.points], stored["rpm"], stored["bearing"]
+        )
         np.testing.assert_allclose(found, expected, atol=5e-3)
 
 
 def test_hit_at_a_speed_it_never_saw(real_data, tmp_path):
     records = manifest.load(real_data / "hit/location.csv")
-    model = bearingjax.train([dataclasses.replace(r, bearing=None) for r in records if r.rpm != 900], tmp_path / "model", seeds=4)
+    model = bearingjax.train(
+        [dataclasses.replace(r, bearing=None) for r in records if r.rpm != 900], tmp_path / "model", seeds=4
+    )
     for record in (r for r in records if r.rpm == 900):
         soundfile.write(tmp_path / "x.wav", resample_poly(record.signal, 441, 512), 44_100, "FLOAT")
-        (tmp_path / "x.csv").write_text("\n".join(f"{i / 51_200:.8f};{10 * x:.6g}" for i, x in enumerate(record.signal[:100_000])).replace(".", ","))
+        (tmp_path / "x.csv").write_text(
+            "\n".join(
+                f"{i / 51_200:.8f};{10 * x:.6g}" for i, x in enumerate(record.signal[:100_000])
+            ).replace(".", ",")
+        )
         for file in ("x.wav", "x.csv"):
             assert bearingjax.diagnose(tmp_path / file, model).verdict == record.label
     other_rig = next(r for r in cwru.load(str(real_data / "cwru"), "ten") if r.label == "healthy")

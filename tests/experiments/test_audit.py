@@ -34,15 +34,24 @@ def test_the_simulated_task_by_bearing_is_clean():
 )
 def test_a_planted_shortcut_is_found(make_records, cue, spoil):
     records = make_records(specimens=5, seconds=0.5)
-    assert kinds([dataclasses.replace(r, signal=spoil(r.signal)) if r.label == "inner" else r for r in records]) == {cue}
+    assert kinds(
+        [dataclasses.replace(r, signal=spoil(r.signal)) if r.label == "inner" else r for r in records]
+    ) == {cue}
 
 
-def test_the_command_finds_a_duplicate_and_scores_each_protocol(make_records, write_manifest, command, tmp_path):
+def test_the_command_finds_a_duplicate_and_scores_each_protocol(
+    make_records, write_manifest, command, tmp_path
+):
     records = make_records()
     records.append(dataclasses.replace(records[0], signal=np.float32(3) * records[0].signal, name="copy.npy"))
     found = json.loads(command("audit", write_manifest(tmp_path, records), "--json").stdout)
-    assert found["findings"] == [{"kind": "overlap", "text": f"copy.npy is a duplicate of {records[0].name}."}]
-    assert list(found["scores"]) == ["shuffled", "time", "condition", "bearing"] and found["scores"]["time"] > 0.9
+    assert found["findings"] == [
+        {"kind": "overlap", "text": f"copy.npy is a duplicate of {records[0].name}."}
+    ]
+    assert (
+        list(found["scores"]) == ["shuffled", "time", "condition", "bearing"]
+        and found["scores"]["time"] > 0.9
+    )
 
 
 @pytest.mark.parametrize("table", ["severity.csv", "location.csv"])

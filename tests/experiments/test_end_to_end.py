@@ -15,14 +15,25 @@ from bearingjax import results
 from bearingjax.results import RunResult
 
 ROOT = Path(__file__).parents[2]
-SHORT = {"seeds": 3, "methods": "static,dynamic_sampled", "train.epochs": 24, "train.steps_per_epoch": 1, "train.validation_windows": 10, "test.windows": 20, "train.batch_size": 16, "input.seconds": 0.02}
+SHORT = {
+    "seeds": 3,
+    "methods": "static,dynamic_sampled",
+    "train.epochs": 24,
+    "train.steps_per_epoch": 1,
+    "train.validation_windows": 10,
+    "test.windows": 20,
+    "train.batch_size": 16,
+    "input.seconds": 0.02,
+}
 
 
 def start(workdir, devices=1, env=None, **settings):
     flags = [f"--config.{key}={value}" for key, value in (SHORT | settings).items()]
     command = [sys.executable, "launch.py", "--config=configs/dyncw.py", f"--workdir={workdir}", *flags]
     env = os.environ | {"JAX_NUM_CPU_DEVICES": str(devices), "JAX_PLATFORMS": "cpu"} | (env or {})
-    return subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, cwd=ROOT, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
 
 
 def finish(*processes):
@@ -43,8 +54,13 @@ def stop(*processes):
 def start_two(workdir, **settings):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        cluster = {"BEARINGJAX_COORDINATOR": f"127.0.0.1:{probe.getsockname()[1]}", "BEARINGJAX_PROCESSES": "2"}
-    return [start(workdir, env=cluster | {"BEARINGJAX_PROCESS_ID": str(rank)}, **settings) for rank in range(2)]
+        cluster = {
+            "BEARINGJAX_COORDINATOR": f"127.0.0.1:{probe.getsockname()[1]}",
+            "BEARINGJAX_PROCESSES": "2",
+        }
+    return [
+        start(workdir, env=cluster | {"BEARINGJAX_PROCESS_ID": str(rank)}, **settings) for rank in range(2)
+    ]
 
 
 def wait_for_checkpoint(workdir, process):
@@ -73,7 +89,9 @@ def test_a_run_leaves_its_results(unbroken):
     workdir, summary, progress = unbroken
     with (workdir / "results.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert [(row["method"], row["seed"]) for row in rows] == [(m, s) for m in ("static", "dynamic_sampled") for s in "012"]
+    assert [(row["method"], row["seed"]) for row in rows] == [
+        (m, s) for m in ("static", "dynamic_sampled") for s in "012"
+    ]
     assert all(row["protocol"] == "condition" and 0 < float(row["accuracy"]) <= 1 for row in rows)
     assert "dynamic_sampled - static" in summary and "SIMULATED" in summary and "left" in progress
     assert (workdir / "report.html").stat().st_size > 50_000
@@ -122,7 +140,9 @@ def test_another_configs_workdir_is_refused_untouched(unbroken):
     before = {path: path.stat().st_mtime_ns for path in unbroken[0].rglob("*")}
     process = start(unbroken[0], **{"train.epochs": 3})
     _, error = process.communicate(timeout=100)
-    assert process.returncode == 2 and error.count("\n") == 1 and "train.epochs is 24 there and 3 here" in error
+    assert (
+        process.returncode == 2 and error.count("\n") == 1 and "train.epochs is 24 there and 3 here" in error
+    )
     assert before == {path: path.stat().st_mtime_ns for path in unbroken[0].rglob("*")}
 
 

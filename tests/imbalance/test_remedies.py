@@ -41,18 +41,30 @@ def test_weights_stay_bounded_with_zero_f1_one_window_or_no_validation():
 
 
 def test_the_plain_loss_is_the_mean_of_weighted_cross_entropy():
-    logits, labels, by_class = jax.random.normal(jax.random.key(0), (8, 3)), jnp.arange(8) % 3, jnp.array([1.0, 2, 5])
+    logits, labels, by_class = (
+        jax.random.normal(jax.random.key(0), (8, 3)),
+        jnp.arange(8) % 3,
+        jnp.array([1.0, 2, 5]),
+    )
     entropy = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
-    plain, focal = (weighted_loss(logits, labels, by_class, LossShape(NONE, NONE, np.float32(g))) for g in (0, 2))
+    plain, focal = (
+        weighted_loss(logits, labels, by_class, LossShape(NONE, NONE, np.float32(g))) for g in (0, 2)
+    )
     assert plain == pytest.approx(float(np.mean(by_class[labels] * entropy)), rel=1e-5)
-    assert focal == pytest.approx(float(np.mean(by_class[labels] * (1 - np.exp(-entropy)) ** 2 * entropy)), rel=1e-5)
+    assert focal == pytest.approx(
+        float(np.mean(by_class[labels] * (1 - np.exp(-entropy)) ** 2 * entropy)), rel=1e-5
+    )
 
 
 def test_offsets_and_margins():
     counts, even = np.array([160, 30, 10]), jnp.zeros((1, 3))
-    adjusted = weighted_loss(even, jnp.array([2]), jnp.ones(3), LossShape(losses.log_prior(counts), NONE, NONE[0]))
+    adjusted = weighted_loss(
+        even, jnp.array([2]), jnp.ones(3), LossShape(losses.log_prior(counts), NONE, NONE[0])
+    )
     assert adjusted == pytest.approx(-np.log(10 / 200), rel=1e-5)
-    margin = weighted_loss(even, jnp.array([0]), jnp.ones(3), LossShape(NONE, losses.ldam_margins(counts), NONE[0]))
+    margin = weighted_loss(
+        even, jnp.array([0]), jnp.ones(3), LossShape(NONE, losses.ldam_margins(counts), NONE[0])
+    )
     assert margin == pytest.approx(np.log(1 + 2 * np.exp(0.25)), rel=1e-5)
 
 
@@ -73,12 +85,16 @@ def test_oversamplers_reach_exact_totals_between_a_classes_own_windows(oversampl
     made, made_labels = oversample(windows, labels, 0)
     assert (np.bincount(np.concatenate([labels, made_labels])) == 50).all()
     for window, label in zip(made, made_labels, strict=True):
-        assert (windows[labels == label].min(0) <= window).all() and (window <= windows[labels == label].max(0)).all()
+        assert (windows[labels == label].min(0) <= window).all() and (
+            window <= windows[labels == label].max(0)
+        ).all()
 
 
 def test_adasyn_works_at_the_border_and_smote_everywhere():
     rng = np.random.default_rng(0)
-    windows = np.concatenate([rng.normal(0, 1, (400, 2)), rng.normal(0, 1, (10, 2)), rng.normal(50, 1, (10, 2))])
+    windows = np.concatenate(
+        [rng.normal(0, 1, (400, 2)), rng.normal(0, 1, (10, 2)), rng.normal(50, 1, (10, 2))]
+    )
     labels = np.repeat([0, 1], [400, 20])
     assert np.mean(oversampling.adasyn(windows, labels, 0)[0][:, 0] > 25) == 0
     assert np.mean(oversampling.smote(windows, labels, 0)[0][:, 0] > 25) == pytest.approx(0.5, abs=0.1)

@@ -40,7 +40,9 @@ def assert_same(ours, theirs, *arguments):
         np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-4)
 
 
-@pytest.mark.parametrize(("kernel", "space"), [((3,), (11,)), ((4,), (6,)), ((3, 3), (5, 7)), ((1, 1), (3, 3))])
+@pytest.mark.parametrize(
+    ("kernel", "space"), [((3,), (11,)), ((4,), (6,)), ((3, 3), (5, 7)), ((1, 1), (3, 3))]
+)
 def test_conv(kernel, space):
     x, theirs = noise(2, *space, 3), nn.Conv(5, kernel)
     ours = layers.Conv(5, kernel, use_bias=True)
@@ -51,7 +53,12 @@ def test_conv(kernel, space):
 def test_wide_conv(length):
     x, theirs = noise(3, length), nn.Conv(4, (64,), strides=8, use_bias=False)
     ours = layers.WideConv(4, 64, 8)
-    assert_same(lambda v, x: flipped(ours.apply(v, x)), lambda v, x: theirs.apply(v, x[..., None]), theirs.init(KEY, x[..., None]), x)
+    assert_same(
+        lambda v, x: flipped(ours.apply(v, x)),
+        lambda v, x: theirs.apply(v, x[..., None]),
+        theirs.init(KEY, x[..., None]),
+        x,
+    )
 
 
 @pytest.mark.parametrize("train", [True, False])
@@ -72,7 +79,11 @@ def test_batch_norm(train):
 @pytest.mark.parametrize("space", [(8,), (7,), (1,), (6, 5)])
 def test_max_pool(space):
     two = (2,) * len(space)
-    assert_same(lambda x: flipped(layers.max_pool(flipped(x))), lambda x: nn.max_pool(x, two, two, "SAME"), noise(2, *space, 3))
+    assert_same(
+        lambda x: flipped(layers.max_pool(flipped(x))),
+        lambda x: nn.max_pool(x, two, two, "SAME"),
+        noise(2, *space, 3),
+    )
 
 
 def test_bilstm():
@@ -81,21 +92,31 @@ def test_bilstm():
 
     def theirs(variables, x):
         means = []
-        for kernel, bias, reverse in zip(variables["params"]["kernel"], variables["params"]["bias"], (False, True)):
+        for kernel, bias, reverse in zip(
+            variables["params"]["kernel"], variables["params"]["bias"], (False, True)
+        ):
             cell = {}
             for gate, weights, offset in zip("ifgo", jnp.split(kernel, 4, axis=1), jnp.split(bias, 4)):
-                cell |= {f"i{gate}": {"kernel": weights[:6]}, f"h{gate}": {"kernel": weights[6:], "bias": offset}}
-            means.append(nn.RNN(nn.LSTMCell(4), reverse=reverse).apply({"params": {"cell": cell}}, x).mean(axis=1))
+                cell |= {
+                    f"i{gate}": {"kernel": weights[:6]},
+                    f"h{gate}": {"kernel": weights[6:], "bias": offset},
+                }
+            means.append(
+                nn.RNN(nn.LSTMCell(4), reverse=reverse).apply({"params": {"cell": cell}}, x).mean(axis=1)
+            )
         return jnp.concatenate(means, axis=-1)
 
     assert_same(lambda v, x: ours.apply(v, flipped(x)), theirs, variables, x)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-@pytest.mark.parametrize("name", ["cnn_bilstm", "se_resnet", "cnn", "wdcnn", "small_cnn", "linear"])
+@pytest.mark.parametrize("name", ["cnn_bilstm", "se_resnet", "cnn", "wdcnn", "small_cnn", "linear", "order_net"])
 def test_models_compute_in_the_input_type_and_keep_float32_weights(name, dtype):
     architecture = MODELS[name]
     shape = (architecture.points or 120,) if architecture.reads == "waveform" else (8, 10)
-    logits, variables = jax.eval_shape(lambda x: architecture.build(7).init_with_output(KEY, x, True), jax.ShapeDtypeStruct((3, *shape), dtype))
+    logits, variables = jax.eval_shape(
+        lambda x: architecture.build(7).init_with_output(KEY, x, True),
+        jax.ShapeDtypeStruct((3, *shape), dtype),
+    )
     assert (logits.shape, logits.dtype) == ((3, 7), jnp.dtype(dtype))
     assert {leaf.dtype.name for leaf in jax.tree.leaves(variables)} == {"float32"}
