@@ -9,6 +9,11 @@ from ml_collections import ConfigDict
 from bearingjax.config import default_config, linear_recipe
 
 
+def recipes(seconds: float) -> tuple[dict[str, object], ...]:
+    spectrum, fused, orders = (linear_recipe(kind, seconds) for kind in ("spectrum", "fused", "orders"))
+    return (*PAPERS, spectrum, fused, orders, orders | {"name": "orders_linear", "model": "linear"})
+
+
 def get_config() -> ConfigDict:
     config = default_config()
     config.name = "unseen_bearing"
@@ -21,7 +26,7 @@ def get_config() -> ConfigDict:
             for a, b in [("inner", "outer"), ("inner", "ball"), ("outer", "ball")]
         ),
     )
-    config.recipes = (*PAPERS, *(linear_recipe(kind, 2.0) for kind in ("spectrum", "fused", "orders")))
+    config.recipes = recipes(seconds=2.0)
     config.methods = tuple(recipe["name"] for recipe in config.recipes)
     config.baselines = ("orders",)
     return config

@@ -7,8 +7,6 @@ python launch.py --config=configs/unseen_paderborn.py --config.data.name=paderbo
 from bearingjax.configs import unseen_bearing
 from ml_collections import ConfigDict
 
-from bearingjax.config import linear_recipe
-
 
 def get_config() -> ConfigDict:
     config = unseen_bearing.get_config()
@@ -19,8 +17,5 @@ def get_config() -> ConfigDict:
         {"name": "balanced"},
         {"name": "scarce", "scarcity.classes": "inner*,outer*", "scarcity.ratio": 10},
     )
-    config.recipes = (
-        *unseen_bearing.PAPERS,
-        *(linear_recipe(kind, 1.0) for kind in ("spectrum", "fused", "orders")),
-    )
+    config.recipes = unseen_bearing.recipes(seconds=1.0)
     return config

@@ -14,7 +14,7 @@ from bearingjax.models.wdcnn import Wdcnn
 
 class Architecture(NamedTuple):
     build: Callable[[int], nn.Module]  # from the number of classes
-    reads: str = "waveform"  # the form of input that it takes
+    reads: tuple[str, ...] = ("waveform",)  # the forms of input that it takes
     points: int | None = None  # where it fixes the window
 
 
@@ -23,9 +23,9 @@ MODELS = {
     "se_resnet": Architecture(SeResNet, points=SIDE**2),
     "cnn": Architecture(functools.partial(SeResNet, plain=True), points=SIDE**2),
     "wdcnn": Architecture(Wdcnn),
-    "small_cnn": Architecture(SmallCnn, "matrix"),
-    "linear": Architecture(Linear, "vector"),
-    "order_net": Architecture(OrderNet, "orders"),
+    "small_cnn": Architecture(SmallCnn, ("matrix",)),
+    "linear": Architecture(Linear, ("vector", "orders", "matrix")),
+    "order_net": Architecture(OrderNet, ("orders",)),
 }
 
 
@@ -33,4 +33,4 @@ def register_model(
     name: str, build: Callable[[int], nn.Module], reads: str = "waveform", points: int | None = None
 ) -> None:
     """Make `name` usable as a config's `model`."""
-    MODELS[name] = Architecture(build, reads, points)
+    MODELS[name] = Architecture(build, (reads,), points)

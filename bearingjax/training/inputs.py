@@ -59,7 +59,7 @@ class Sampling:
 
 
 class Kind(NamedTuple):
-    form: str  # what a model's `reads` must be
+    form: str  # what a model's `reads` must hold
     featurize: Callable[[Sampling, Array, Array, Array], Array]
     needs_speed: bool = False
     parts: tuple[str, ...] = ()  # the kinds whose features, side by side, are this one's
@@ -102,8 +102,8 @@ def model_input(values: Array, shape: tuple[int, ...]) -> Array:
 def sampling_of(settings: Settings, rate: float) -> Sampling:
     form = lookup("input.kind", settings.input.kind, KINDS).form
     model = lookup("model", settings.model, MODELS)
-    if model.reads != form:
-        fitting = ", ".join(name for name, other in MODELS.items() if other.reads == form)
+    if form not in model.reads:
+        fitting = ", ".join(name for name, other in MODELS.items() if form in other.reads)
         raise InputError(
             f"model {settings.model} cannot read input.kind {settings.input.kind}; use {fitting}"
         )

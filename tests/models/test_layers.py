@@ -110,10 +110,12 @@ def test_bilstm():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-@pytest.mark.parametrize("name", ["cnn_bilstm", "se_resnet", "cnn", "wdcnn", "small_cnn", "linear", "order_net"])
+@pytest.mark.parametrize(
+    "name", ["cnn_bilstm", "se_resnet", "cnn", "wdcnn", "small_cnn", "linear", "order_net"]
+)
 def test_models_compute_in_the_input_type_and_keep_float32_weights(name, dtype):
     architecture = MODELS[name]
-    shape = (architecture.points or 120,) if architecture.reads == "waveform" else (8, 10)
+    shape = (architecture.points or 120,) if "waveform" in architecture.reads else (8, 10)
     logits, variables = jax.eval_shape(
         lambda x: architecture.build(7).init_with_output(KEY, x, True),
         jax.ShapeDtypeStruct((3, *shape), dtype),
