@@ -18,7 +18,7 @@ from bearingjax.imbalance.losses import LossShape
 from bearingjax.models.registry import MODELS
 from bearingjax.training import gans, loop, parallel
 from bearingjax.training.step import Plan, Program
-from benchmarks.timing import CLASSES, STEP_CASES, median_seconds
+from benchmarks.timing import CLASSES, STEP_CASES, typical_seconds
 
 
 def one_round(case: str, runs: int, dtype: str = "float32") -> tuple[Callable[[], Any], int]:
@@ -56,7 +56,7 @@ def main(runs: int, cases: list[str]) -> None:
     for case in cases or STEP_CASES:
         work, steps = one_round(case, runs)
         work()
-        seconds[case] = median_seconds(work, 4 if runtime.on_cpu() else 0.5) / steps / runs
+        seconds[case] = typical_seconds(work, 5 if runtime.on_cpu() else 0.5) / steps / runs
     print(json.dumps(seconds))
 
 

@@ -11,14 +11,17 @@ CLASSES = 10
 STEP_CASES = {"cnn_bilstm": (64, 3840), "se_resnet": (20, 784), "cgan": (32, 10_000)}  # batch, points
 
 
-def median_seconds(work: Callable[[], object], budget: float = 4.0) -> float:
-    """The median time of calls that fill about `budget` seconds, and at least three."""
-    times: list[float] = []
-    while sum(times) < budget or len(times) < 3:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def typical_seconds(work: Callable[[], object], budget: float = 5.0) -> float:
+    """The time of one call: the lower quartile of laps, which a neighbour on a shared host disturbs least."""
+    laps: list[float] = []
+    end = time.perf_counter() + budget
+    while time.perf_counter() < end or len(laps) < 4:
+        start, calls = time.perf_counter(), 0
+        while not calls or time.perf_counter() - start < budget / 20:
+            work()
+            calls += 1
+        laps.append((time.perf_counter() - start) / calls)
+    return statistics.quantiles(laps, method="inclusive")[0]
 
 
 def in_new_process(module: str, *arguments: object) -> dict[str, float]:

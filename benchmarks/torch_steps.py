@@ -16,7 +16,7 @@ import torch
 
 from bearingjax import runtime
 from benchmarks import torch_models
-from benchmarks.timing import CLASSES, STEP_CASES, median_seconds
+from benchmarks.timing import CLASSES, STEP_CASES, typical_seconds
 
 Step = Callable[[], None]
 
@@ -58,7 +58,7 @@ def _time_cpu(case: str, tuned: bool, compiled: bool = False, ready: Any = None)
         step()
     if ready:
         ready.wait(900)
-    return median_seconds(step)
+    return typical_seconds(step)
 
 
 def on_one_core(index: int) -> None:
@@ -78,6 +78,8 @@ def _process_a_core(case: str, compiled: bool) -> float:
         times = pool.map(
             functools.partial(_time_one_core, case, compiled, manager.Barrier(cores)), range(cores), 1
         )
+        pool.close()
+        pool.join()
     return 1 / sum(1 / time for time in times)
 
 
@@ -115,7 +117,7 @@ def _time_gpu(steps: list[Step], runs: int) -> float:
         torch.cuda.synchronize()
 
     work()
-    return median_seconds(work, 0.5) / 10 / runs
+    return typical_seconds(work, 0.5) / 10 / runs
 
 
 def on_gpu(case: str, runs: int) -> dict[str, float]:

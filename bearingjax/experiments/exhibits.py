@@ -59,7 +59,8 @@ def gan_exhibit(run: Run, gan: Gan, scenario: str, method: str) -> GanExhibit:
         scores.append(
             [_scores(own, training) for own in (fakes[:, :size], held_out[evenly(len(held_out), _COMPARED)])]
         )
-    hz, envelopes = envelope_spectrum(np.array([real, generated]), gan.rate)
+    hz, envelopes = map(np.asarray, envelope_spectrum(np.array([real, generated]), gan.rate))
+    shown = hz <= (4 * np.nanmax(fault_hz) if np.isfinite(fault_hz).any() else gan.rate / 16)
     distance, diversity, nearness = np.moveaxis(np.array(scores), -1, 0)
     return GanExhibit(
         scenario,
@@ -68,9 +69,9 @@ def gan_exhibit(run: Run, gan: Gan, scenario: str, method: str) -> GanExhibit:
         gan.rate,
         np.array(real),
         np.array(generated),
-        np.asarray(hz),
-        np.asarray(envelopes[0]),
-        np.asarray(envelopes[1]),
+        hz[shown],
+        envelopes[0][:, shown],
+        envelopes[1][:, shown],
         fault_hz=np.array(fault_hz),
         spectral_distance=distance,
         diversity=diversity,

@@ -10,11 +10,11 @@ from bearingjax.data import splits
 from bearingjax.errors import InputError
 from bearingjax.records import Record
 from bearingjax.settings import Split
+from bearingjax.training.inputs import FEWEST_POINTS
 
 _HIGHEST_RATE = 64_000.0
 _LOWEST_SPARE_RATE = 11_000.0
 _FEWEST_TURNS = 8  # in a window of order features
-_FEWEST_POINTS = 1024
 
 
 def allowed_protocols(records: Sequence[Record]) -> list[str]:
@@ -39,14 +39,13 @@ def own_data_config(records: Sequence[Record], seeds: int) -> ConfigDict:
     config.data.name = "manifest"
     # The top of the band tells much, so the full rate is kept. Halved rates serve slower recorders.
     rates = [min(_HIGHEST_RATE, *(record.rate for record in records))]
-    while rates[-1] / 2 >= max(_LOWEST_SPARE_RATE, _FEWEST_POINTS / longest):
+    while rates[-1] / 2 >= max(_LOWEST_SPARE_RATE, FEWEST_POINTS["orders"] / longest):
         rates.append(rates[-1] / 2)
     config.grid = (("data.rate", tuple(rates)),)
     config.split.protocol = allowed_protocols(records)[0]
-    shortest = _FEWEST_POINTS / rates[-1]
-    recipes = [linear_recipe("spectrum", max(min(longest, 0.25), shortest))]
+    recipes = [linear_recipe("spectrum", max(min(longest, 0.25), FEWEST_POINTS["vector"] / rates[-1]))]
     seconds = min(longest, 2.0)
-    if seconds >= shortest and all(
+    if seconds * rates[-1] >= FEWEST_POINTS["orders"] and all(
         r.bearing and r.rpm and r.rpm / 60 * seconds >= _FEWEST_TURNS for r in records
     ):
         recipes[:0] = [linear_recipe(kind, seconds) for kind in ("fused", "orders")]

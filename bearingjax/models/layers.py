@@ -67,21 +67,13 @@ class WideConv(nn.Module):
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", nn.initializers.lecun_normal(), (self.kernel_size, 1, self.features))
         batch, length = x.shape
-        steps, group = -(-length // self.stride), int(__import__("os").environ.get("G", 1))
-        # Neighbouring outputs share most of their points, so one wider patch serves a group of them.
-        patches, width = -(-steps // group), self.kernel_size + self.stride * (group - 1)
-        left = ((steps - 1) * self.stride + self.kernel_size - length) // 2
-        right = (patches - 1) * group * self.stride + width - length - left
-        padded = jnp.pad(x, [(0, 0), (left, right)]).T
-        points = np.arange(width)[:, None] + group * self.stride * np.arange(patches)
-        gathered = materialize(materialize(padded).at[points.ravel()].get(mode="promise_in_bounds"))
-        shifts = range(0, group * self.stride, self.stride)
-        weights = jnp.stack(
-            [jnp.pad(kernel[:, 0].T, [(0, 0), (at, shifts[-1] - at)]) for at in shifts], axis=1
-        )
-        y = weights.reshape(-1, width).astype(x.dtype) @ gathered.reshape(width, -1)
-        y = y.reshape(self.features, group, patches, batch).swapaxes(1, 2)
-        return y.reshape(self.features, -1, batch)[:, :steps]
+        steps = -(-length // self.stride)
+        missing = (steps - 1) * self.stride + self.kernel_size - length
+        padded = materialize(jnp.pad(x, [(0, 0), (missing // 2, missing - missing // 2)]).T)
+        points = np.arange(self.kernel_size)[:, None] + self.stride * np.arange(steps)
+        patches = materialize(padded.at[points.ravel()].get(mode="promise_in_bounds"))
+        y = kernel[:, 0].T.astype(x.dtype) @ patches.reshape(self.kernel_size, -1)
+        return y.reshape(self.features, steps, batch)
 
 
 def per_channel(values: Array, like: Array) -> Array:

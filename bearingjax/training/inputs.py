@@ -18,7 +18,7 @@ from bearingjax.models.registry import MODELS
 from bearingjax.settings import Settings
 
 Array = jax.Array
-_FEWEST_POINTS = {"waveform": 16, "matrix": 256, "vector": 1024, "orders": 1024}
+FEWEST_POINTS = {"waveform": 16, "matrix": 256, "vector": 512, "orders": 1024}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,10 +108,10 @@ def sampling_of(settings: Settings, rate: float) -> Sampling:
             f"model {settings.model} cannot read input.kind {settings.input.kind}; use {fitting}"
         )
     span, frame, band = model.points or round(settings.input.seconds * rate), 0, settings.input.band
-    if span < _FEWEST_POINTS[form]:
+    if span < FEWEST_POINTS[form]:
         raise InputError(
             f"input.seconds gives {span} points at {rate:g} Hz; "
-            f"{settings.input.kind} needs {_FEWEST_POINTS[form]} or more"
+            f"{settings.input.kind} needs {FEWEST_POINTS[form]} or more"
         )
     if form == "matrix":
         frame = 16 * round(span / networks.sample_length(160) * 10)
