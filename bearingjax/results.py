@@ -28,7 +28,7 @@ class RunResult:
     axes: dict[str, Any]  # this scenario's value of each swept config key
     train_seconds: np.ndarray  # [K]
     train_share: np.ndarray  # [K] the part of each class's training signal that scarcity left
-    train_windows: np.ndarray  # [K] separate real windows
+    train_windows: np.ndarray  # [K] fixed windows of real signal
     epochs: np.ndarray  # [E]
     train_loss: np.ndarray  # [E]
     train_accuracy: np.ndarray  # [E]

@@ -68,6 +68,7 @@ class Augment:
 
 @dataclasses.dataclass(frozen=True)
 class Train:
+    windows: int = 0  # fixed windows overlap as far as it takes to give the fullest class this many
     epochs: int = 50
     steps_per_epoch: int = 20
     validate_every: int = 2  # epochs
@@ -125,6 +126,7 @@ _RANGES = {
     "gan.steps": (0, 1e7),
     "augment.gain_db": (0, 40),
     "augment.path_db": (0, 40),
+    "train.windows": (0, 1e6),
     "train.epochs": (1, 1e5),
     "train.steps_per_epoch": (1, 1e5),
     "train.validate_every": (1, 1e5),

@@ -26,8 +26,8 @@ def get_config() -> ConfigDict:
     config.recipes = ({"name": "cnn", "model": "cnn"},)
     config.baselines = ("none", "oversample")
     config.model = "se_resnet"
+    config.train.windows = 1000
     config.train.batch_size = 20
     config.train.steps_per_epoch = 50
     config.train.validate_every = 5
-    config.train.learning_rate = 0.005
     return config

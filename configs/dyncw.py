@@ -16,4 +16,5 @@ def get_config() -> ConfigDict:
     config.split.protocol = "condition"
     config.split.held_out = "last"
     config.scarcity.by_severity = True
+    config.train.windows = 525
     return config

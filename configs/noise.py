@@ -20,5 +20,6 @@ def get_config() -> ConfigDict:
         {"name": "noise_trained", "augment.snr_db": -5},
     )
     config.baselines = ("cnn_bilstm",)
+    config.train.windows = 525
     config.grid = (("test.snr_db", (-5, 0, 5, 10, 20, 30, 40, 50, 60, 70, 80)),)
     return config

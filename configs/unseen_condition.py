@@ -8,7 +8,7 @@ from ml_collections import ConfigDict
 from bearingjax.config import default_config, linear_recipe
 
 PAPERS = (
-    {"name": "cnn_bilstm", "imbalance.method": "dynamic"},
+    {"name": "cnn_bilstm", "imbalance.method": "dynamic", "train.windows": 525},
     {"name": "se_resnet", "model": "se_resnet", "imbalance.method": "oversample", "train.batch_size": 20},
     {
         "name": "dynamic_network",

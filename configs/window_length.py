@@ -12,6 +12,7 @@ def get_config() -> ConfigDict:
     config = default_config()
     config.name = "window_length"
     config.split.held_out = "last"
+    config.train.windows = 525
     config.grid = (
         ("split.protocol", ("time", "condition")),
         ("input.seconds", tuple(hundredths / 100 for hundredths in range(1, 11))),

@@ -123,7 +123,7 @@ def classes(scenario: Scenario) -> Figure:
     labels = scenario.first.classes
     looks = [style.dot(index) for index in range(len(scenario.runs))]
     figure, (counts, scores) = style.panels(
-        ["Separate training windows", "Test F1 (%)"],
+        ["Training windows", "Test F1 (%)"],
         2,
         0.2 + 0.27 * len(labels),
         rows_named=labels,

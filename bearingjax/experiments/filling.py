@@ -37,7 +37,7 @@ def made_windows(run: Run, gan_path: Path | None = None) -> dict[int, np.ndarray
     if not counts:
         return {}
     if run.method.oversampler:
-        real = run.windows(run.stretches.train)
+        real = run.windows(run.stretches.train, spacing=run.spacing)
         made, labels = run.method.oversampler(
             run.corpus.read(real.starts, run.corpus.sampling.size), real.labels, run.seed
         )

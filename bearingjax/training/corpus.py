@@ -69,11 +69,11 @@ class Corpus:
         samples = [(sliding_window_view(record.signal, span)[::hop], record) for record in self.records]
         return np.split(featurize_all(self.sampling, samples, progress=True).ravel(), self.offsets[1:-1])
 
-    def lane(self, stretch: Stretch, fresh: bool) -> Lane:
-        """The samples wholly inside a stretch: all that can be cut from it, or only separate ones."""
+    def lane(self, stretch: Stretch, spacing: int) -> Lane:
+        """The samples wholly inside a stretch, which start about `spacing` points apart."""
         span, hop = self.sampling.span, self.sampling.hop
         first, last = -(-stretch.start // hop), (stretch.stop - span) // hop
-        step = 1 if fresh else -(-span // hop)
+        step = -(-spacing // hop)
         width = 1 if self.sampling.kind == "waveform" else self.sampling.size
         label = self.classes.index(self.records[stretch.record].label)
         return Lane(

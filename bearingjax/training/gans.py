@@ -78,7 +78,7 @@ def waveforms(run: Run, points: int) -> Corpus:
 def table_of(run: Run, rows: int) -> windows.Table:
     """Every crop of the run's training stretches, and nothing else."""
     corpus = waveforms(run, program_of(run).points)
-    lanes = [corpus.lane(s, fresh=True) for s in run.stretches.train if s.points >= corpus.sampling.span]
+    lanes = [corpus.lane(s, spacing=1) for s in run.stretches.train if s.points >= corpus.sampling.span]
     return windows.make_table(lanes, [lane.windows for lane in lanes], rows)
 
 

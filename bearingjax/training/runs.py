@@ -100,12 +100,22 @@ class Run:
     def train_share(self) -> np.ndarray:
         return self.train_seconds / self._seconds(self._before_scarcity.train)
 
-    def lanes(self, stretches: list[Stretch], fresh: bool = False) -> list[Lane]:
-        return [self.corpus.lane(stretch, fresh) for stretch in stretches]
+    def lanes(self, stretches: list[Stretch], spacing: int | None = None) -> list[Lane]:
+        """Of windows side by side, unless given a `spacing`."""
+        return [self.corpus.lane(stretch, spacing or self.corpus.sampling.span) for stretch in stretches]
+
+    @functools.cached_property
+    def spacing(self) -> int:
+        """Of the fixed training windows. It is the same in every class, so counts follow the seconds."""
+        sampling, wanted = self.corpus.sampling, self.settings.train.windows
+        fullest = self.train_seconds.max() * sampling.rate
+        return int(np.clip(round(fullest / wanted), 1, sampling.span)) if wanted else sampling.span
 
     @functools.cached_property
     def real_counts(self) -> np.ndarray:
-        counts = windows.window_counts(self.lanes(self.stretches.train), len(self.corpus.classes))
+        counts = windows.window_counts(
+            self.lanes(self.stretches.train, self.spacing), len(self.corpus.classes)
+        )
         if not counts.all() and not (self.method.simulates and counts.any()):
             raise InputError(
                 f"class {self.corpus.classes[counts.argmin()]!r} has no training signal; "
@@ -120,9 +130,11 @@ class Run:
             np.full_like(self.real_counts, self.real_counts.max()) if self.method.fills else self.real_counts
         )
 
-    def windows(self, stretches: list[Stretch], most: int | None = None) -> Windows:
-        """Separate windows, thinned evenly to at most `most` of each class."""
-        lanes = self.lanes(stretches)
+    def windows(
+        self, stretches: list[Stretch], most: int | None = None, spacing: int | None = None
+    ) -> Windows:
+        """The windows of `lanes`, thinned evenly to at most `most` of each class."""
+        lanes = self.lanes(stretches, spacing)
         starts = np.concatenate([lane.starts() for lane in lanes])
         labels = np.repeat([lane.label for lane in lanes], [lane.windows for lane in lanes])
         by_class = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -137,9 +149,11 @@ class Run:
         """With a table of `rows`, and lanes of the windows that the method has `made`."""
         method, train, counts = self.method, self.settings.train, self.counts
         real = [] if self.generated_only else self.stretches.train
-        amounts = [lane.windows for lane in self.lanes(real)]
+        amounts = [lane.windows for lane in self.lanes(real, self.spacing)]
         amounts += [counts[lane.label] - (self.real_counts[lane.label] if real else 0) for lane in made]
-        table = windows.make_table(self.lanes(real, method.sampled) + made, amounts, rows)
+        table = windows.make_table(
+            self.lanes(real, 1 if method.sampled else self.spacing) + made, amounts, rows
+        )
         strengths = vars(self.settings.augment) | {"speed": self._speed_spread()}
         return Plan(
             seed=np.asarray(self.seed, np.int32),

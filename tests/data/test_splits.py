@@ -51,7 +51,7 @@ def test_no_point_of_any_window_is_in_two_splits(lengths, protocol, sampling, ra
         run = Run(settings, corpus, seed, fold, sampling.reach)
         uses = np.zeros((3, len(records), max(lengths)), bool)
         for part, stretches in enumerate(run.stretches):
-            for lane in run.lanes(stretches, fresh=True) + run.lanes(stretches):
+            for lane in run.lanes(stretches, spacing=1) + run.lanes(stretches):
                 ends = lane.starts()[[0, -1]]
                 record, last_record = corpus.record_at(ends)
                 first, last = (ends - corpus.offsets[record]) // width * sampling.hop
