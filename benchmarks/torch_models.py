@@ -23,7 +23,10 @@ class CnnBiLstm(nn.Module):
         self.head = nn.Linear(128, classes)
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
-        return self.head(self.lstm(self.blocks(windows[:, None]).permute(2, 0, 1))[0].mean(0))
+        x = self.blocks[0](windows[:, None])
+        if self.training:
+            x = x * torch.exp(0.25 * torch.randn_like(x[:, :, :1]))
+        return self.head(self.lstm(self.blocks[1:](x).permute(2, 0, 1))[0].mean(0))
 
 
 def _normed(inputs: int, outputs: int, size: int) -> nn.Module:
