@@ -128,7 +128,7 @@ def _strangeness(familiar: Familiar, shape: np.ndarray, classes: list[str], labe
     if nearest > familiar.limit_db:
         limit = f"{familiar.limit_db:.1f} dB"
         return f"Its spectrum lies {nearest:.1f} dB from the training recordings of {label}, past {limit}."
-    if shape.std() < 0.5 * nearest:
+    if shape.std() < 0.5 * nearest and not is_healthy(label):
         return f"Its spectrum is more like white noise than like the training recordings of {label}."
     return ""
 

@@ -77,8 +77,10 @@ def _familiar(runs: Sequence[Run]) -> Familiar:
     records = [corpus.records[i] for i in sorted({s.record for run in runs for s in run.stretches.train})]
     shapes = np.array([spectral_shape(record.signal) for record in records])
     labels = np.array([corpus.classes.index(record.label) for record in records])
-    conditions = np.array([record.condition or "" for record in records])
-    # A new condition may lie as far from the known ones as they lie from each other.
+    conditions = np.array([record.condition or str(index) for index, record in enumerate(records)])
+    if len(set(conditions)) == 1:
+        conditions = np.arange(len(records))
+    # A new condition, or else a new recording, may lie as far from the known ones as they do from each other.
     gaps = [
         distances(shapes[others], shape).min()
         for shape, label, condition in zip(shapes, labels, conditions)

@@ -35,7 +35,9 @@ class Linear(nn.Module):
         x = features.reshape(len(features), -1)
         if train:
             x += self.noise * jax.random.normal(self.make_rng("dropout"), x.shape, x.dtype)
-        return nn.Dense(self.classes, kernel_init=nn.initializers.zeros, dtype=x.dtype)(x)
+        # The intercept is one weight against hundreds, so a large constant lets it keep pace with them.
+        x = jnp.pad(x, [(0, 0), (0, 1)], constant_values=8)
+        return nn.Dense(self.classes, use_bias=False, kernel_init=nn.initializers.zeros, dtype=x.dtype)(x)
 
 
 class OrderNet(nn.Module):
