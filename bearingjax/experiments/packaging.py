@@ -20,7 +20,7 @@ from bearingjax.errors import InputError, lookup
 from bearingjax.experiments import evaluation, workdir
 from bearingjax.experiments.grid import Library, cells_of
 from bearingjax.results import RunResult
-from bearingjax.settings import Resources, flatten
+from bearingjax.settings import Resources
 from bearingjax.training import parallel
 from bearingjax.training.corpus import Corpus
 from bearingjax.training.runs import Run
@@ -121,10 +121,9 @@ def save_model(
     overwrite: bool = False,
 ) -> Model:
     """Save the seeds of one method in one scenario of a workdir, whose data must still be in place."""
-    folder, config = Path(experiment), configs.default_config()
+    folder, config = Path(experiment), workdir.stored_config(Path(experiment))
     if Path(out).resolve() == folder.resolve():
         raise InputError("the model needs a folder of its own, not the workdir")
-    config.update_from_flattened_dict(flatten(storage.read_json(folder / "config.json")["config"]))
     chosen = _the_one("scenario", scenario, {one.name: one for one in configs.scenarios(config)})
     method = _the_one("method", method, {name: name for name in chosen.methods})
     with new_model_folder(Path(out), overwrite) as scratch:

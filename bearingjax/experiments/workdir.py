@@ -9,8 +9,10 @@ from typing import Any
 
 import jax
 from flax import traverse_util
+from ml_collections import ConfigDict
 
 from bearingjax import __version__, storage
+from bearingjax.config import default_config
 from bearingjax.errors import InputError
 from bearingjax.experiments.grid import Cell
 from bearingjax.results import slug
@@ -52,6 +54,12 @@ def check_config(workdir: Path, config: Mapping[str, Any]) -> None:
                 f"({key} is {stored.get(key)!r} there and {value!r} here); "
                 "choose another --workdir"
             )
+
+
+def stored_config(workdir: Path) -> ConfigDict:
+    config = default_config()
+    config.update_from_flattened_dict(flatten(storage.read_json(workdir / "config.json")["config"]))
+    return config
 
 
 def stored_provenance(workdir: Path) -> dict[str, Any]:
