@@ -18,7 +18,9 @@ from bearingjax.bearings import CATALOGUE
 from bearingjax.data.simulator import random_machine, recording
 
 RATE = 19_531  # no size here is one that the code was tuned on
-_RQA = "import bearingjax, numpy; bearingjax.rqa(numpy.random.default_rng(0).normal(size=({}, 1500))).rr.block_until_ready()"
+_RQA = (
+    "import bearingjax, numpy; print(bearingjax.rqa(numpy.random.default_rng(0).normal(size=({}, 1500))).rr)"
+)
 _RUN = "run --config=dyncw --config.train.epochs=6 --config.input.seconds=0.047 --workdir=out --config.seeds="
 # A name, then the arguments for a usual input and for ten times as much.
 CASES = [

@@ -1,10 +1,13 @@
 """Judge the GANs directly: train them on balanced data, then a classifier on their signals alone.
 
-python launch.py --config=configs/cgan_quality.py --config.seeds=2
+    python launch.py --config=configs/cgan_quality.py --config.seeds=2
+
+On two cores it takes about 2 minutes as above.
 """
 
-from bearingjax.configs import cgan
 from ml_collections import ConfigDict
+
+from bearingjax.configs import cgan
 
 
 def get_config() -> ConfigDict:

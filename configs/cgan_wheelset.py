@@ -1,10 +1,13 @@
 """The eight wheelset scenarios of Wang et al. (2023), on a simulated counterpart of its private rig.
 
-python launch.py --config=configs/cgan_wheelset.py --only='*-20' --config.seeds=3
+    python launch.py --config=configs/cgan_wheelset.py --only='*-20' --config.seeds=3
+
+On two cores it takes an estimated 5 minutes as above, and an hour in full.
 """
 
-from bearingjax.configs import cgan
 from ml_collections import ConfigDict
+
+from bearingjax.configs import cgan
 
 
 def get_config() -> ConfigDict:

@@ -1,10 +1,13 @@
 """The class-weight comparison with every operating condition in training, and other stretches in the test.
 
-python launch.py --config=configs/dyncw_all_conditions.py
+    python launch.py --config=configs/dyncw_all_conditions.py
+
+On two cores it takes about a minute and a half.
 """
 
-from bearingjax.configs import dyncw
 from ml_collections import ConfigDict
+
+from bearingjax.configs import dyncw
 
 
 def get_config() -> ConfigDict:

@@ -1,10 +1,13 @@
 """Every remedy for imbalance, on a task that is not saturated: scarce faults and a held-out condition.
 
-python launch.py --config=configs/imbalance.py
+    python launch.py --config=configs/imbalance.py
+
+On two cores it takes an estimated 7 minutes.
 """
 
-from bearingjax.configs import dyncw
 from ml_collections import ConfigDict
+
+from bearingjax.configs import dyncw
 
 
 def get_config() -> ConfigDict:

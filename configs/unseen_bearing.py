@@ -1,12 +1,14 @@
 """Fault location on bearings never seen, one defect size held out in turn: the papers' models and ours.
 
-python launch.py --config=configs/unseen_bearing.py --only=balanced
+    python launch.py --config=configs/unseen_bearing.py --only=balanced
+
+On two cores it takes about 3 minutes as above, and 10 in full.
 """
 
-from bearingjax.configs.unseen_condition import PAPERS
 from ml_collections import ConfigDict
 
 from bearingjax.config import default_config, linear_recipe
+from bearingjax.configs.unseen_condition import PAPERS
 
 
 def recipes(seconds: float) -> tuple[dict[str, object], ...]:

@@ -1,11 +1,14 @@
 """Healthy, inner and outer by bearing, five bearings a class.
 
-python launch.py --config=configs/unseen_paderborn.py
-python launch.py --config=configs/unseen_paderborn.py --config.data.name=paderborn
+    python launch.py --config=configs/unseen_paderborn.py
+    python launch.py --config=configs/unseen_paderborn.py --config.data.name=paderborn
+
+On two cores it takes an estimated 10 minutes on simulated data.
 """
 
-from bearingjax.configs import unseen_bearing
 from ml_collections import ConfigDict
+
+from bearingjax.configs import unseen_bearing
 
 
 def get_config() -> ConfigDict:
