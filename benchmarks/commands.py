@@ -23,8 +23,8 @@ _RQA = (
 )
 _RUN = "run --config=dyncw --config.train.epochs=6 --config.input.seconds=0.047 --workdir=out --config.seeds="
 # A name, then the arguments for a usual input and for ten times as much.
-CASES = [
-    ("--help", "--help", None),
+CASES: list[tuple[str, ...]] = [
+    ("--help", "--help", ""),
     ("simulate", "simulate out/x.wav --seconds 11", "simulate out/x.wav --seconds 110"),
     ("inspect, WAV", "inspect 1.wav", "inspect 10.wav"),
     ("inspect, CSV", "inspect 1.csv", "inspect 10.csv"),
@@ -33,10 +33,10 @@ CASES = [
     ("diagnose", *(f"diagnose {n}.wav --rpm 1410 --bearing 6205" for n in (1, 10))),
     ("diagnose --model", *(f"diagnose {n}.wav --model train" for n in (1, 10))),
     ("diagnose --model --rpm", *(f"diagnose {n}.wav --model train --rpm 1410" for n in (1, 10))),
-    ("export", "export train --out out/x.hlo", None),
+    ("export", "export train --out out/x.hlo", ""),
     ("run", f"{_RUN}1", f"{_RUN}10"),
-    ("compare", "compare run", None),
-    ("save", "save run --method static --out out", None),
+    ("compare", "compare run", ""),
+    ("save", "save run --method static --out out", ""),
     ("rqa", _RQA.format(50), _RQA.format(500)),
 ]
 
@@ -94,7 +94,7 @@ def main() -> None:
         for scale in (1, 10):
             write_inputs(folder, scale)
         for name, usual, tenfold in CASES:
-            seconds = cold_and_warm(folder, str(usual))
+            seconds = cold_and_warm(folder, usual)
             (folder / "out").rename(folder / name)  # later cases read the model and the workdir
             seconds += cold_and_warm(folder, tenfold) if tenfold else []
             cells = [f"{value:.2g}" if value < 10 else f"{value:.0f}" for value in seconds]

@@ -10,7 +10,7 @@ import multiprocessing
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -51,7 +51,7 @@ def _time_cpu(case: str, tuned: bool, compiled: bool = False, ready: Any = None)
     if tuned:
         runtime.keep_freed_memory()
         torch.set_flush_denormal(True)
-        model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        model = cast(Any, model).to(memory_format=torch.channels_last)  # PyTorch's stubs lack it
     loss = functools.partial(torch.compile(model) if compiled else model, *batch)
     step = stepper(loss, model.parameters(), fused=tuned or None)
     for _ in range(5):
