@@ -17,6 +17,7 @@ from bearingjax.records import is_healthy, part_and_size
 LOWEST_RATE_SHARE = 0.86
 _SURE = 0.6
 _CHUNK_POINTS = 2**16
+_MOST_ORDER_WINDOWS = 100
 
 
 class Vote(NamedTuple):
@@ -87,7 +88,10 @@ def _poll(
     windows = sliding_window_view(signal, ensemble.points)
     span, chunk = ensemble.sampling.span, max(_CHUNK_POINTS // ensemble.points, 2)
     # Side by side in a long recording, and overlapping in a short one.
-    windows = windows[:: int(np.clip(len(windows) // 16, span // 4, span))]
+    spacing = int(np.clip(len(windows) // 16, span // 4, span))
+    if ensemble.sampling.needs_speed:  # Order features are slow, so a long recording is only sampled.
+        spacing = max(span // 2, spacing, len(windows) // _MOST_ORDER_WINDOWS)
+    windows = windows[::spacing]
     known = (
         np.full(chunk, rpm or 0, np.float32),
         np.tile(np.array(bearing or [0] * 4, np.float32), (chunk, 1)),
