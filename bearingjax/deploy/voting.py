@@ -44,13 +44,9 @@ def vote(model: Model, samples: np.ndarray, rate: float, rpm: float | None, bear
         return Vote("uncertain", 0.0, "The signal is flat; check the sensor and the channel.", {})
     found = _poll(model, usable[0], signal, rpm, bearing)
     if usable[0] is not ensembles[0]:
-        why = (
-            "the recording is too short for fault orders"
-            if known
-            else "no bearing was given"
-            if rpm
-            else "no speed was given"
-        )
+        why = "no bearing was given" if rpm else "no speed was given"
+        if known:
+            why = "the recording is too short for fault orders"
         found = found._replace(reason=f"{found.reason} Judged from the waveform alone: {why}.")
     strange = _strangeness(usable[0].familiar, spectral_shape(signal), model.classes, found.verdict)
     orders = next((one for one in usable if one.sampling.kind == "orders"), None)

@@ -76,12 +76,12 @@ def _checkpoints(folder: Path, stage: str, runs: Sequence[Run], resources: Resou
 def _train_gans(
     folder: Path, runs: Sequence[Run], paths: Mapping[Run, Path], resources: Resources, bar: tqdm
 ) -> None:
-    points = gans.program_of(runs[0]).points
+    points, rows = gans.program_of(runs[0]).points, _table_rows(runs)
     pool = parallel.share(gans.waveforms(runs[0], points).pool())
     size = parallel.batch_size(len(runs), 20_000 * points, resources.runs_per_device)
     for batch in batches(runs, size):
         checkpoints = _checkpoints(folder, "gan", batch, resources)
-        trained = gans.train(batch, _table_rows(runs), pool, size, checkpoints, bar.update)
+        trained = gans.train(batch, rows, pool, size, checkpoints, bar.update)
         for run, gan in zip(batch, trained) if parallel.is_writer() else ():
             gan.save(paths[run])
         checkpoints.discard()

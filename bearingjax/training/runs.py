@@ -15,7 +15,7 @@ from bearingjax.errors import InputError, lookup
 from bearingjax.imbalance.losses import LossShape
 from bearingjax.imbalance.methods import METHODS, Method
 from bearingjax.models.registry import MODELS
-from bearingjax.settings import Augment, Settings, as_flat
+from bearingjax.settings import DEFAULTS, Augment, Settings, as_flat
 from bearingjax.training.corpus import Corpus
 from bearingjax.training.step import Plan, Program
 
@@ -40,9 +40,8 @@ class Run:
     @functools.cached_property
     def name(self) -> str:
         """Equal for runs that train alike. Defaults stay out, so that a new setting changes no name."""
-        defaults = as_flat(Settings())
         own = {
-            k: v for k, v in as_flat(self.settings).items() if v != defaults[k] and not k.startswith("test.")
+            k: v for k, v in as_flat(self.settings).items() if v != DEFAULTS[k] and not k.startswith("test.")
         }
         return digest(own, self.seed, sorted(self.held_out), self.reach)
 
