@@ -4,6 +4,8 @@ A ratio is the peer's time over ours. Keep the machine quiet while it runs.
 """
 
 import csv
+import functools
+import itertools
 import json
 import os
 import shutil
@@ -18,7 +20,7 @@ from typing import Any
 
 from bearingjax import runtime
 from bearingjax.errors import lookup
-from benchmarks.timing import STEP_CASES, in_new_process
+from benchmarks.timing import STEP_CASES, command, in_new_process, take_turns
 
 Row = dict[str, Any]
 
@@ -35,17 +37,27 @@ def _row(case: str, peer: str, ours: float, theirs: float, **more: float) -> Row
 
 
 def steps() -> Iterator[Row]:
+    cores = range(runtime.cores())
     for case, (batch, points) in STEP_CASES.items():
-        ours = in_new_process("jax_steps", 0, case)[case]
-        for peer, theirs in in_new_process("torch_steps", case).items():
+        peer_on = functools.partial(command, "torch_steps", case)
+        seconds = take_turns(
+            {
+                "ours": [command("jax_steps", case)],
+                f"PyTorch, {len(cores)} threads": [peer_on("threads")],
+                "PyTorch, a process a core": [peer_on("eager", core) for core in cores],
+                "PyTorch, torch.compile, a process a core": [peer_on("compiled", core) for core in cores],
+            }
+        )
+        ours = seconds.pop("ours")
+        for peer, theirs in seconds.items():
             yield _row(f"{case} step, {batch} x {points}, CPU", peer, ours, theirs)
 
 
 def gpu() -> Iterator[Row]:
-    for runs in (10, 120):
-        for case, ours in in_new_process("jax_steps", runs).items():
-            for peer, theirs in in_new_process("torch_steps", case, runs).items():
-                yield _row(f"{case} step, {runs} runs, GPU", peer, ours, theirs)
+    for runs, case in itertools.product((10, 120), STEP_CASES):
+        ours = in_new_process("jax_steps", case, runs)["ours"]
+        for peer, theirs in in_new_process("torch_steps", case, "gpu", runs).items():
+            yield _row(f"{case} step, {runs} runs, GPU", peer, ours, theirs)
 
 
 def rqa() -> list[Row]:
@@ -57,10 +69,10 @@ def rqa() -> list[Row]:
 def job() -> Iterator[Row]:
     """From the command to the finished report, with an empty compilation cache."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "bearingjax", "run", "--config=dyncw", f"--workdir={folder}/ours"]
+        words = [sys.executable, "-m", "bearingjax", "run", "--config=dyncw", f"--workdir={folder}/ours"]
         start = time.perf_counter()
         subprocess.run(
-            command, check=True, stdout=subprocess.DEVNULL, env=os.environ | {"BEARINGJAX_CACHE": folder}
+            words, check=True, stdout=subprocess.DEVNULL, env=os.environ | {"BEARINGJAX_CACHE": folder}
         )
         ours = time.perf_counter() - start
         with Path(folder, "ours", "results.csv").open(encoding="utf-8-sig") as file:

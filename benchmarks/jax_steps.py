@@ -1,6 +1,7 @@
-"""Seconds for one run's one step, in the trainer: python -m benchmarks.jax_steps RUNS [CASE ...]
+"""Seconds for one run's one step, in the trainer: python -m benchmarks.jax_steps CASE [RUNS]
 
-Unlike PyTorch's side, this one also draws, cuts and standardises its windows.
+With RUNS it times a GPU; without, it is a worker of `take_turns`. Unlike PyTorch's side, this one also
+draws, cuts and standardises its windows.
 """
 
 import json
@@ -18,7 +19,7 @@ from bearingjax.imbalance.losses import LossShape
 from bearingjax.models.registry import MODELS
 from bearingjax.training import gans, loop, parallel
 from bearingjax.training.step import Plan, Program
-from benchmarks.timing import CLASSES, STEP_CASES, typical_seconds
+from benchmarks.timing import CLASSES, STEP_CASES, serve_laps, typical_seconds
 
 
 def one_round(case: str, runs: int, dtype: str = "float32") -> tuple[Callable[[], Any], int]:
@@ -50,15 +51,11 @@ def one_round(case: str, runs: int, dtype: str = "float32") -> tuple[Callable[[]
     return lambda: jax.block_until_ready(train(batch.active, pool, state, *rest)), steps
 
 
-def main(runs: int, cases: list[str]) -> None:
-    runtime.prepare_for_training()
-    runs, seconds = runs or jax.device_count(), {}
-    for case in cases or STEP_CASES:
-        work, steps = one_round(case, runs)
-        work()
-        seconds[case] = typical_seconds(work, 5 if runtime.on_cpu() else 0.5) / steps / runs
-    print(json.dumps(seconds))
-
-
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    runtime.prepare_for_training()
+    count = int(sys.argv[2]) if sys.argv[2:] else jax.device_count()
+    train_all, steps_each = one_round(sys.argv[1], count)
+    if sys.argv[2:]:
+        print(json.dumps({"ours": typical_seconds(train_all) / steps_each / count}))
+    else:
+        serve_laps(train_all, steps_each * count)

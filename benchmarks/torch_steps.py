@@ -1,12 +1,15 @@
-"""Seconds for one model's one step in PyTorch, by arrangement: python -m benchmarks.torch_steps CASE [RUNS]
+"""Seconds for one model's one step in PyTorch.
 
-With RUNS it uses a GPU. All but the usual arrangement get fused Adam, and on a CPU the faster memory
-layout and the allocator setting that bearingjax gives itself.
+    python -m benchmarks.torch_steps CASE gpu RUNS             every arrangement on a GPU
+    python -m benchmarks.torch_steps CASE threads              a worker of `take_turns`, with the defaults
+    python -m benchmarks.torch_steps CASE eager|compiled CORE  a worker on one core
+
+All but the usual arrangement get fused Adam, and on a CPU the faster memory layout and the allocator
+setting that bearingjax gives itself.
 """
 
 import functools
 import json
-import multiprocessing
 import os
 import sys
 from collections.abc import Callable
@@ -16,7 +19,7 @@ import torch
 
 from bearingjax import runtime
 from benchmarks import torch_models
-from benchmarks.timing import CLASSES, STEP_CASES, typical_seconds
+from benchmarks.timing import CLASSES, STEP_CASES, serve_laps, typical_seconds
 
 Step = Callable[[], None]
 
@@ -46,50 +49,23 @@ def stepper(loss: Callable[[], torch.Tensor], weights: Any, **options: Any) -> S
     return step
 
 
-def _time_cpu(case: str, tuned: bool, compiled: bool = False, ready: Any = None) -> float:
-    model, *batch = build(case)
-    if tuned:
-        runtime.keep_freed_memory()
-        torch.set_flush_denormal(True)
-        model = cast(Any, model).to(memory_format=torch.channels_last)  # PyTorch's stubs lack it
-    loss = functools.partial(torch.compile(model) if compiled else model, *batch)
-    step = stepper(loss, model.parameters(), fused=tuned or None)
-    for _ in range(5):
-        step()
-    if ready:
-        ready.wait(900)
-    return typical_seconds(step)
-
-
 def on_one_core(index: int) -> None:
     torch.set_num_threads(1)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[index]])
 
 
-def _time_one_core(case: str, compiled: bool, ready: Any, index: int) -> float:
-    on_one_core(index)
-    return _time_cpu(case, True, compiled, ready)
-
-
-def _process_a_core(case: str, compiled: bool) -> float:
-    context, cores = multiprocessing.get_context("spawn"), runtime.cores()
-    with context.Manager() as manager, context.Pool(cores) as pool:
-        times = pool.map(
-            functools.partial(_time_one_core, case, compiled, manager.Barrier(cores)), range(cores), 1
-        )
-        pool.close()
-        pool.join()
-    return 1 / sum(1 / time for time in times)
-
-
-def on_cpu(case: str) -> dict[str, float]:
+def on_cpu(case: str, arrangement: str, core: int = 0) -> Step:
+    tuned = arrangement != "threads"
     torch.set_num_threads(runtime.cores())
-    return {
-        f"PyTorch, {runtime.cores()} threads": _time_cpu(case, tuned=False),
-        "PyTorch, a process a core": _process_a_core(case, compiled=False),
-        "PyTorch, torch.compile, a process a core": _process_a_core(case, compiled=True),
-    }
+    model, *batch = build(case)
+    if tuned:
+        on_one_core(core)
+        runtime.keep_freed_memory()
+        torch.set_flush_denormal(True)
+        model = cast(Any, model).to(memory_format=torch.channels_last)  # PyTorch's stubs lack it
+    loss = functools.partial(torch.compile(model) if arrangement == "compiled" else model, *batch)
+    return stepper(loss, model.parameters(), fused=tuned or None)
 
 
 def _graphed(step: Step) -> Step:
@@ -116,8 +92,7 @@ def _time_gpu(steps: list[Step], runs: int) -> float:
             step()
         torch.cuda.synchronize()
 
-    work()
-    return typical_seconds(work, 0.5) / 10 / runs
+    return typical_seconds(work) / 10 / runs
 
 
 def on_gpu(case: str, runs: int) -> dict[str, float]:
@@ -146,4 +121,8 @@ def on_gpu(case: str, runs: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(on_gpu(sys.argv[1], int(sys.argv[2])) if sys.argv[2:] else on_cpu(sys.argv[1])))
+    name, how, *number = sys.argv[1:]
+    if how == "gpu":
+        print(json.dumps(on_gpu(name, *map(int, number))))
+    else:
+        serve_laps(on_cpu(name, how, *map(int, number)))
