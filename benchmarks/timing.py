@@ -64,5 +64,7 @@ def _lap_together(workers: Sequence[subprocess.Popen[str]]) -> float:
 
 def in_new_process(module: str, *arguments: object) -> dict[str, float]:
     """The JSON that a module of this package prints last. Each side gets the machine to itself."""
-    printed = subprocess.run(command(module, *arguments), check=True, stdout=subprocess.PIPE, text=True).stdout
+    printed = subprocess.run(
+        command(module, *arguments), check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
     return json.loads(printed.splitlines()[-1])

@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from bearingjax.models.layers import BatchNorm, Conv, WideConv, max_pool
+from bearingjax.models.layers import BatchNorm, Conv, WideConv
 from bearingjax.models.lstm import MeanBiLstm
 
 
@@ -14,11 +14,11 @@ class CnnBiLstm(nn.Module):
     @nn.compact
     def __call__(self, windows: jax.Array, train: bool) -> jax.Array:
         x = WideConv(16, kernel_size=64, stride=8)(windows)
-        x = nn.relu(max_pool(BatchNorm()(x, train)))
+        x = nn.relu(BatchNorm(pool=True)(x, train))
         if train:  # Gaussian dropout of whole filters: a band's level shifts with the operating condition.
             x *= jnp.exp(
                 0.25 * jax.random.normal(self.make_rng("dropout"), (len(x), 1, len(windows)), x.dtype)
             )
         for features in (32, 64, 64):
-            x = nn.relu(max_pool(BatchNorm()(Conv(features, (3,))(x), train)))
+            x = nn.relu(BatchNorm(pool=True)(Conv(features, (3,))(x), train))
         return nn.Dense(self.classes, dtype=x.dtype)(MeanBiLstm(64)(x))

@@ -1,5 +1,9 @@
-"""A bidirectional LSTM with its own gradient, which saves one array a step and finds the weights' in bulk."""
+"""A bidirectional LSTM with its own gradient, which keeps little for the way back.
 
+A step's arrays are [features, batch]: the gates then lie one after another, and the weights are never repacked.
+"""
+
+import functools
 from typing import Any
 
 import flax.linen as nn
@@ -14,34 +18,39 @@ Array = jax.Array
 
 def _activate(gates: Array) -> Array:
     """The input, forget, candidate and output gates in one pass, as sigmoid(x) = (1 + tanh(x / 2)) / 2."""
-    scale = jnp.repeat(jnp.array([0.5, 0.5, 1, 0.5], gates.dtype), gates.shape[-1] // 4)[None]
+    scale = jnp.repeat(jnp.array([0.5, 0.5, 1, 0.5], gates.dtype), len(gates) // 4)[:, None]
     return scale * jnp.tanh(scale * gates) + (1 - scale)
 
 
-def _forward(x: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, ...]]:
+def _forward(x: Array, kernel: Array, bias: Array, reverse: bool) -> tuple[Array, tuple[Array, ...]]:
+    transposed = materialize(kernel.T.ravel()).reshape(len(bias), -1)  # flat, so that it really moves
+
     def step(carry: Any, inputs: Array) -> tuple[Any, tuple[Array, ...]]:
-        hidden, cell, total = carry
-        joined = jnp.concatenate([inputs, hidden], axis=-1)
-        gates = materialize(_activate(joined @ kernel + bias[None]))
-        input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
+        hidden, cell, mean = carry
+        gates = materialize(_activate(transposed @ jnp.concatenate([inputs, hidden]) + bias[:, None]))
+        input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4)
         new_cell = forget_gate * cell + input_gate * candidate
-        hidden = output_gate * jnp.tanh(new_cell)
-        return (hidden, new_cell, total + hidden), (joined, cell, gates)
+        new_hidden = output_gate * jnp.tanh(new_cell)
+        return (new_hidden, new_cell, mean + new_hidden / len(x)), (hidden, cell, gates)
 
-    zeros = jnp.zeros_like(x, shape=(x.shape[1], len(bias) // 4))
-    (_, _, total), history = jax.lax.scan(step, (zeros, zeros, zeros), x, unroll=not on_cpu())
-    return total / len(x), (kernel, *history)
+    zeros = jnp.zeros_like(x, shape=(len(bias) // 4, x.shape[-1]))
+    (_, _, mean), history = jax.lax.scan(step, (zeros, zeros, zeros), x, reverse=reverse, unroll=not on_cpu())
+    return mean, (kernel, x, *history)
 
 
-def _backward(saved: tuple[Array, ...], grad: Array) -> tuple[Array, ...]:
-    kernel, joined, cells, gates = saved
-    share, transposed = grad / len(cells), materialize(kernel.T)
+def _backward(reverse: bool, saved: tuple[Array, ...], grad: Array) -> tuple[Array, ...]:
+    kernel, x, hiddens, *_ = saved
+    grad = materialize(grad.ravel()).reshape(grad.shape)
+
+    def of_weights(inputs: Array, hidden: Array, d_gates: Array) -> tuple[Array, Array]:
+        joined = jnp.concatenate([inputs, hidden], axis=-2)
+        return jnp.einsum("...gb,...ib->gi", d_gates, joined), jnp.einsum("...gb->gb", d_gates)
 
     def step(carry: Any, at: Any) -> tuple[Any, Any]:
-        (d_hidden, d_cell), (cell, gates) = carry, materialize(at)
-        input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4, axis=-1)
+        (d_hidden, d_cell, d_weights), (cell, gates) = carry, materialize(at[2:])
+        input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4)
         squashed = jnp.tanh(forget_gate * cell + input_gate * candidate)
-        d_hidden += share
+        d_hidden += grad
         d_cell += d_hidden * output_gate * (1 - squashed**2)
         d_gates = jnp.concatenate(
             [
@@ -49,21 +58,27 @@ def _backward(saved: tuple[Array, ...], grad: Array) -> tuple[Array, ...]:
                 d_cell * cell * forget_gate * (1 - forget_gate),
                 d_cell * input_gate * (1 - candidate**2),
                 d_hidden * squashed * output_gate * (1 - output_gate),
-            ],
-            axis=-1,
+            ]
         )
-        d_inputs, d_hidden = jnp.split(d_gates @ transposed, [len(kernel) - grad.shape[1]], axis=-1)
-        return (d_hidden, d_cell * forget_gate), (d_inputs, d_gates)
+        d_gates = materialize(d_gates)
+        d_inputs, d_hidden = jnp.split(kernel @ d_gates, [x.shape[1]])
+        if on_cpu():  # A core adds these up while they are in its cache. An accelerator wants one product.
+            d_weights = [mean + part / len(x) for mean, part in zip(d_weights, of_weights(*at[:2], d_gates))]
+        return (d_hidden, d_cell * forget_gate, d_weights), (d_inputs / len(x), d_gates)
 
-    zeros = jnp.zeros_like(grad)
-    _, (d_x, d_gates) = jax.lax.scan(step, (zeros, zeros), (cells, gates), reverse=True, unroll=not on_cpu())
-    return d_x, jnp.einsum("tbi,tbg->ig", joined, d_gates), d_gates.sum(axis=(0, 1))
+    zeros = [jnp.zeros_like(x, shape=(kernel.shape[1], size)) for size in (len(kernel), x.shape[-1])]
+    start = jnp.zeros_like(grad), jnp.zeros_like(grad), zeros
+    (*_, d_weights), (d_x, d_gates) = jax.lax.scan(
+        step, start, saved[1:], reverse=not reverse, unroll=not on_cpu()
+    )
+    d_kernel, d_bias = d_weights if on_cpu() else of_weights(x, hiddens, d_gates / len(x))
+    return d_x, d_kernel.T, d_bias.sum(axis=1)
 
 
-@jax.custom_vjp
-def _mean_hidden(x: Array, kernel: Array, bias: Array) -> Array:
-    """The time mean of an LSTM's states over x [time, batch, channels]."""
-    return _forward(x, kernel, bias)[0]
+@functools.partial(jax.custom_vjp, nondiff_argnums=(3,))
+def _mean_hidden(x: Array, kernel: Array, bias: Array, reverse: bool) -> Array:
+    """The time mean of an LSTM's states over x [time, channels, batch]."""
+    return _forward(x, kernel, bias, reverse)[0]
 
 
 _mean_hidden.defvjp(_forward, _backward)
@@ -77,14 +92,11 @@ class MeanBiLstm(nn.Module):
     @nn.compact
     def __call__(self, x: Array) -> Array:
         init = nn.initializers.lecun_normal(batch_axis=0)
-        weights = [
-            self.param("kernel", init, (2, len(x) + self.hidden, 4 * self.hidden)).astype(x.dtype),
-            self.param("bias", nn.initializers.zeros, (2, 4 * self.hidden)).astype(x.dtype),
-        ]
-        x = materialize(x.transpose(1, 2, 0))
-        directions = [x, x[::-1]]
+        kernel = self.param("kernel", init, (2, len(x) + self.hidden, 4 * self.hidden)).astype(x.dtype)
+        bias = self.param("bias", nn.initializers.zeros, (2, 4 * self.hidden)).astype(x.dtype)
+        x = x.swapaxes(0, 1)
         if on_cpu():
-            means = [_mean_hidden(x, *(w[side] for w in weights)) for side, x in enumerate(directions)]
+            means = jnp.stack([_mean_hidden(x, kernel[side], bias[side], side == 1) for side in range(2)])
         else:  # One loop for both directions halves the kernel launches.
-            means = list(jax.vmap(_mean_hidden)(jnp.stack(directions), *weights))
-        return jnp.concatenate(means, axis=-1)
+            means = jax.vmap(_mean_hidden, (0, 0, 0, None))(jnp.stack([x, x[::-1]]), kernel, bias, False)
+        return means.reshape(2 * self.hidden, -1).T

@@ -2,8 +2,9 @@
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 
-from bearingjax.models.layers import BatchNorm, Conv, max_pool
+from bearingjax.models.layers import BatchNorm, Conv, materialize
 
 SIDE = 28
 
@@ -13,9 +14,12 @@ class SqueezeExcite(nn.Module):
 
     @nn.compact
     def __call__(self, x: jax.Array) -> jax.Array:
-        squeezed = x.mean(axis=(1, 2)).T
-        hidden = nn.relu(nn.Dense(len(x) // 4, dtype=x.dtype)(squeezed))
-        return x * nn.sigmoid(nn.Dense(len(x), dtype=x.dtype)(hidden)).T[:, None, None]
+        channels, height, width, batch = x.shape
+        lines = x.reshape(channels, height, -1)  # loops along a small batch alone would not vectorise
+        squeezed = lines.mean(axis=1).reshape(channels, width, batch).mean(axis=1).T
+        hidden = nn.relu(nn.Dense(channels // 4, dtype=x.dtype)(squeezed))
+        gates = materialize(jnp.tile(nn.sigmoid(nn.Dense(channels, dtype=x.dtype)(hidden)).T, width))
+        return materialize(lines * gates[:, None]).reshape(x.shape)
 
 
 class Bottleneck(nn.Module):
@@ -39,7 +43,7 @@ class SeResNet(nn.Module):
     def __call__(self, windows: jax.Array, train: bool) -> jax.Array:
         x = windows.T.reshape(1, SIDE, SIDE, -1)
         for features in (8, 16):
-            x = nn.relu(max_pool(BatchNorm()(Conv(features, (3, 3))(x), train)))
+            x = nn.relu(BatchNorm(pool=True)(Conv(features, (3, 3))(x), train))
             if not self.plain:
                 x = Bottleneck()(SqueezeExcite()(x), train)
         x = nn.relu(BatchNorm()(Conv(32, (3, 3))(x), train))

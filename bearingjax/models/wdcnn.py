@@ -3,7 +3,7 @@
 import flax.linen as nn
 import jax
 
-from bearingjax.models.layers import BatchNorm, Conv, WideConv, max_pool
+from bearingjax.models.layers import BatchNorm, Conv, WideConv
 
 
 class Wdcnn(nn.Module):
@@ -11,8 +11,8 @@ class Wdcnn(nn.Module):
 
     @nn.compact
     def __call__(self, windows: jax.Array, train: bool) -> jax.Array:
-        x = nn.relu(max_pool(BatchNorm()(WideConv(16, kernel_size=64, stride=16)(windows), train)))
+        x = nn.relu(BatchNorm(pool=True)(WideConv(16, kernel_size=64, stride=16)(windows), train))
         for features in (32, 64, 64, 64):
-            x = nn.relu(max_pool(BatchNorm()(Conv(features, (3,))(x), train)))
+            x = nn.relu(BatchNorm(pool=True)(Conv(features, (3,))(x), train))
         x = nn.Dense(100, use_bias=False, dtype=x.dtype)(x.reshape(-1, len(windows)).T)
         return nn.Dense(self.classes, dtype=x.dtype)(nn.relu(BatchNorm()(x.T, train)).T)

@@ -41,7 +41,7 @@ def assert_same(ours, theirs, *arguments):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "space"), [((3,), (11,)), ((4,), (6,)), ((3, 3), (5, 7)), ((1, 1), (3, 3))]
+    ("kernel", "space"), [((3,), (11,)), ((4,), (6,)), ((3, 3), (5, 7)), ((4, 2), (3, 4)), ((1, 1), (3, 3))]
 )
 def test_conv(kernel, space):
     x, theirs = noise(2, *space, 3), nn.Conv(5, kernel)
@@ -49,10 +49,10 @@ def test_conv(kernel, space):
     assert_same(lambda v, x: flipped(ours.apply(v, flipped(x))), theirs.apply, theirs.init(KEY, x), x)
 
 
-@pytest.mark.parametrize("length", [256, 131, 17])
-def test_wide_conv(length):
-    x, theirs = noise(3, length), nn.Conv(4, (64,), strides=8, use_bias=False)
-    ours = layers.WideConv(4, 64, 8)
+@pytest.mark.parametrize(("length", "stride"), [(256, 8), (131, 8), (17, 8), (200, 16), (200, 40)])
+def test_wide_conv(length, stride):
+    x, theirs = noise(3, length), nn.Conv(4, (64,), strides=stride, use_bias=False)
+    ours = layers.WideConv(4, 64, stride)
     assert_same(
         lambda v, x: flipped(ours.apply(v, x)),
         lambda v, x: theirs.apply(v, x[..., None]),
@@ -77,12 +77,17 @@ def test_batch_norm(train):
 
 
 @pytest.mark.parametrize("space", [(8,), (7,), (1,), (6, 5)])
-def test_max_pool(space):
-    two = (2,) * len(space)
+def test_batch_norm_with_pooling(space):
+    x, two, theirs = noise(2, *space, 3), (2,) * len(space), nn.BatchNorm(False)
+    variables = jax.tree.map(
+        lambda leaf: leaf - np.float32([0.1, 2, 0.3]), theirs.init(KEY, x)
+    )  # a scale of -1
+    ours = layers.BatchNorm(pool=True)
     assert_same(
-        lambda x: flipped(layers.max_pool(flipped(x))),
-        lambda x: nn.max_pool(x, two, two, "SAME"),
-        noise(2, *space, 3),
+        lambda v, x: flipped(ours.apply(v, flipped(x), True, mutable="batch_stats")[0]),
+        lambda v, x: nn.max_pool(theirs.apply(v, x, mutable="batch_stats")[0], two, two, "SAME"),
+        variables,
+        x,
     )
 
 
