@@ -36,10 +36,8 @@ def one_round(case: str, runs: int, dtype: str = "float32") -> tuple[Callable[[]
     ]
     plan = batch.put(parallel.stack(plans))
     if case == "cgan":
-        steps, (init, train) = (
-            gan.ROUND_STEPS,
-            gans.compiled(gan.GanProgram("dense", CLASSES, points, 100_000)),
-        )
+        program = gan.GanProgram("dense", CLASSES, points, gan.DESIGNS["dense"].steps)
+        steps, (init, train) = program.round_steps, gans.compiled(program)
         rest: tuple[Any, ...] = (plan.table, plan.seed, plan.seed)
     else:
         steps = 40

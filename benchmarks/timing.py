@@ -30,8 +30,7 @@ def typical_seconds(work: Callable[[], object]) -> float:
 
 def serve_laps(work: Callable[[], object], steps: int = 1) -> None:
     """A worker of `take_turns`: for each line of input, print the seconds of one step over a lap."""
-    for _ in range(3):
-        work()
+    work()
     for _ in sys.stdin:
         print(lap(work) / steps, flush=True)
 

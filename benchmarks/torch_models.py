@@ -1,6 +1,7 @@
 """The same networks in PyTorch, layer for layer."""
 
 import itertools
+from typing import Any
 
 import torch
 from torch import nn
@@ -76,6 +77,24 @@ class SeResNet(nn.Module):
         return self.layers(windows.reshape(-1, 1, 28, 28))
 
 
+class _KnownProduct(torch.autograd.Function):
+    """A dense layer's output that is already known, with the gradient of its input."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(signals: torch.Tensor, weight: torch.Tensor, output: torch.Tensor) -> torch.Tensor:
+        return output.clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> None:
+        ctx.save_for_backward(inputs[1])
+
+    @staticmethod
+    def backward(ctx: Any, *grads: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        return grads[0] @ ctx.saved_tensors[0], None, None
+
+
 class Gan(nn.Module):
     """The dense generator and discriminator. A call gives a loss whose gradient updates both."""
 
@@ -103,13 +122,12 @@ class Gan(nn.Module):
     def forward(self, real: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         noise = torch.randn(len(labels), 128, device=real.device)
         fake = self.generator(torch.cat([noise, self.get_buffer("one_hot")[labels]], 1))
-        # The generator's loss must leave the discriminator's weights alone.
+        hidden = self.first(torch.cat([fake.detach(), real])) + self.label(labels.repeat(2))
+        odds = self.rest(hidden).reshape(2, -1)
+        # The generator's loss reuses the first layer's output, and leaves the discriminator alone.
+        of_fake = _KnownProduct.apply(fake, self.first.weight.detach(), hidden[: len(fake)].detach())
         frozen = {name: weight.detach() for name, weight in self.rest.named_parameters()}
-        hidden = nn.functional.linear(fake, self.first.weight.detach(), self.first.bias.detach())
-        fooled = torch.func.functional_call(self.rest, frozen, (hidden + self.label(labels).detach(),))
-        odds = self.rest(self.first(torch.cat([fake.detach(), real])) + self.label(labels.repeat(2))).reshape(
-            2, -1
-        )
+        fooled = torch.func.functional_call(self.rest, frozen, (of_fake,))
         softplus = nn.functional.softplus
         return softplus(-fooled).mean() + (softplus(odds[0]) + softplus(-odds[1])).mean()
 

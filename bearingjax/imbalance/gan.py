@@ -1,6 +1,7 @@
 """Training a conditional GAN, as pure functions of one run."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,10 +11,13 @@ import jax.numpy as jnp
 import optax
 
 from bearingjax.data import windows
+from bearingjax.imbalance import gan_adam
 from bearingjax.models import cgan
+from bearingjax.models.layers import materialize
 
 Array = jax.Array
-ROUND_STEPS = 50
+Variables = dict[str, Any]
+FEWEST_STEPS = 50
 
 
 class Design(NamedTuple):
@@ -40,6 +44,11 @@ class GanProgram:
     steps: int
 
     @property
+    def round_steps(self) -> int:
+        """Between two visits to the host, each of which copies the whole state."""
+        return math.gcd(self.steps, 4 * FEWEST_STEPS)
+
+    @property
     def generator(self) -> nn.Module:
         return DESIGNS[self.design].generator(self.classes, self.points)
 
@@ -47,26 +56,22 @@ class GanProgram:
     def discriminator(self) -> nn.Module:
         return DESIGNS[self.design].discriminator(self.classes)
 
-    @property
-    def optimizers(self) -> list[optax.GradientTransformation]:
-        design = DESIGNS[self.design]
-        rates = design.generator_rate, design.discriminator_rate
-        return [optax.adam(optax.cosine_decay_schedule(rate, self.steps), b1=0.5) for rate in rates]
-
 
 class GanState(NamedTuple):
-    generator: dict[str, Any]
-    discriminator: dict[str, Any]
-    optimizers: list[optax.OptState]
+    generator: Variables
+    discriminator: Variables
+    moments: list[gan_adam.Moments]
 
 
 def init(program: GanProgram, seed: Array) -> GanState:
     first, second = jax.random.split(jax.random.key(seed))
     labels = jnp.zeros(2, jnp.int32)
-    generator = dict(program.generator.init(first, first, labels, False))
-    discriminator = dict(program.discriminator.init(second, jnp.zeros((2, program.points)), labels))
-    params = generator["params"], discriminator
-    return GanState(generator, discriminator, [tx.init(p) for tx, p in zip(program.optimizers, params)])
+    generator = dict(program.generator.init(first, first, labels, False, mutable=["params", "batch_stats"]))
+    blank = jnp.zeros((2, program.points))
+    discriminator = dict(program.discriminator.init(second, method=lambda own: own(own.read(blank), labels)))
+    return GanState(
+        generator, discriminator, [gan_adam.init(generator["params"]), gan_adam.init(discriminator)]
+    )
 
 
 def _spectra(signals: Array) -> list[Array]:
@@ -96,42 +101,59 @@ def _spectral_loss(real: Array, fake: Array) -> Array:
     return jnp.stack([jnp.mean(first * second) for first, second in errors]).sum()
 
 
-def step(program: GanProgram, key: Array, state: GanState, real: Array, labels: Array) -> GanState:
-    """Update both networks from one pass. The two halves of `labels` must be equal."""
-    noise_key, dropout_key = jax.random.split(key)
-    weight = DESIGNS[program.design].spectral_weight
+def step(
+    program: GanProgram, key: Array, count: Array, state: GanState, real: Array, labels: Array
+) -> GanState:
+    """Update both networks from one pass, after `count` steps. The two halves of `labels` must be equal."""
+    design, (noise_key, dropout_key) = DESIGNS[program.design], jax.random.split(key)
+    decay = optax.cosine_decay_schedule(1.0, program.steps)(count)
 
-    def generate(params: Any) -> tuple[Array, Any]:
+    def generate(params: Any) -> Any:
         variables = state.generator | {"params": params}
-        return program.generator.apply(variables, noise_key, labels, True, mutable=["batch_stats"])
+        return program.generator.apply(variables, noise_key, labels, True, mutable=["batch_stats", "factors"])
 
-    def judge(variables: Any, signals: Array, labels: Array) -> Array:
-        return jnp.asarray(
-            program.discriminator.apply(variables, signals, labels, rngs={"dropout": dropout_key})
+    def read(signals: Array) -> Any:
+        return program.discriminator.apply(state.discriminator, signals, method="read")
+
+    def losses(variables: Variables, readings: Array) -> tuple[Array, Array]:
+        odds = program.discriminator.apply(
+            variables, readings, jnp.tile(labels, 2), rngs={"dropout": dropout_key}
         )
+        of_fake, of_real = jnp.split(jnp.asarray(odds), 2)
+        return jnp.mean(nn.softplus(-of_fake)), jnp.mean(nn.softplus(of_fake) + nn.softplus(-of_real))
 
-    def generator_loss(params: Any) -> tuple[Array, tuple[Array, Any]]:
-        fake, updated = generate(params)
-        loss = jnp.mean(nn.softplus(-judge(state.discriminator, fake, labels)))
-        return (loss + weight * _spectral_loss(real, fake) if weight else loss), (fake, updated)
+    fake, back_through_generator, updated = jax.vjp(generate, state.generator["params"], has_aux=True)
+    signals = jnp.concatenate([fake, real])
+    _, back_through_losses = jax.vjp(losses, state.discriminator, read(signals))
 
-    def discriminator_loss(variables: Any, fake: Array) -> Array:
-        odds = judge(variables, jnp.concatenate([fake, real]), jnp.tile(labels, 2)).reshape(2, -1)
-        return jnp.mean(nn.softplus(odds[0]) + nn.softplus(-odds[1]))
+    _, d_readings = back_through_losses((1.0, 0.0))
+    (d_fake,) = jax.linear_transpose(read, fake)(d_readings[: len(fake)])
+    if design.spectral_weight:
+        d_fake += design.spectral_weight * jax.grad(_spectral_loss, 1)(real, fake)
 
-    generator_grads, (fake, updated) = jax.grad(generator_loss, has_aux=True)(state.generator["params"])
-    grads = generator_grads, jax.grad(discriminator_loss)(state.discriminator, fake)
-    updates, optimizers = zip(
-        *(tx.update(*one) for tx, *one in zip(program.optimizers, grads, state.optimizers))
+    grads, d_readings = back_through_losses((0.0, 1.0))
+    # The barriers put the uses of each wide matrix next to each other, while it is in the cache.
+    d_fake, d_readings = materialize((d_fake, d_readings))
+    if "wide" in grads["params"]:
+        grads["params"]["wide"] = gan_adam.Outer(d_readings, signals)
+    discriminator, second = gan_adam.update(
+        decay * design.discriminator_rate, count + 1, state.discriminator, state.moments[1], grads
     )
-    generator, discriminator = optax.apply_updates((state.generator["params"], state.discriminator), updates)
-    return GanState({**updated, "params": generator}, discriminator, list(optimizers))
+    d_fake, discriminator = materialize((d_fake, discriminator))
+
+    (grads,) = back_through_generator(d_fake)
+    if "wide" in grads:
+        grads["wide"] = gan_adam.Outer(updated.pop("factors")["hidden"][0], d_fake)
+    generator, first = gan_adam.update(
+        decay * design.generator_rate, count + 1, state.generator["params"], state.moments[0], grads
+    )
+    return GanState({**updated, "params": generator}, discriminator, [first, second])
 
 
 def train_round(
     program: GanProgram, pool: Array, state: GanState, table: windows.Table, seed: Array, done: Array
 ) -> GanState:
-    """`ROUND_STEPS` steps on fresh crops, with the classes in turn."""
+    """A round of steps on fresh crops, with the classes in turn."""
     half = DESIGNS[program.design].batch_size // 2
 
     def advance(state: GanState, count: Array) -> tuple[GanState, None]:
@@ -141,6 +163,6 @@ def train_round(
             jax.random.split(crop_key, len(labels)), nn.one_hot(labels, program.classes)
         )
         real = windows.standardize(windows.cut(pool, windows.start_of(lanes, places), program.points))
-        return step(program, key, state, real, labels), None
+        return step(program, key, count, state, real, labels), None
 
-    return jax.lax.scan(advance, state, done * ROUND_STEPS + jnp.arange(ROUND_STEPS))[0]
+    return jax.lax.scan(advance, state, done * program.round_steps + jnp.arange(program.round_steps))[0]

@@ -1,4 +1,8 @@
-"""Conditional generators and discriminators of vibration signals [batch, points]."""
+"""Conditional generators and discriminators of vibration signals [batch, points].
+
+A discriminator judges what its `read` gives: a linear map, which both networks' losses share. Nearly all
+of a dense network is one matrix `wide` [width, points], whose gradient training keeps as two factors.
+"""
 
 import flax.linen as nn
 import jax
@@ -27,7 +31,9 @@ class DenseGenerator(nn.Module):
         )
         for width in (128, 256, 256):
             x = _leaky(BatchNorm()(nn.Dense(width, use_bias=False)(x).T, train)).T
-        return nn.Dense(self.points)(x)
+        self.sow("factors", "hidden", x)
+        wide = self.param("wide", nn.initializers.lecun_normal(), (x.shape[1], self.points))
+        return x @ wide + self.param("bias", nn.initializers.zeros, (1, self.points))
 
 
 class DenseDiscriminator(nn.Module):
@@ -36,8 +42,13 @@ class DenseDiscriminator(nn.Module):
     classes: int
 
     @nn.compact
-    def __call__(self, signals: Array, labels: Array) -> Array:
-        x = nn.Dense(128)(signals) + nn.Embed(self.classes, 128)(labels)
+    def read(self, signals: Array) -> Array:
+        wide = self.param("wide", nn.initializers.lecun_normal(-1, -2), (128, signals.shape[1]))
+        return jnp.inner(signals, wide)
+
+    @nn.compact
+    def __call__(self, x: Array, labels: Array) -> Array:
+        x += self.param("bias", nn.initializers.zeros, (1, 128)) + nn.Embed(self.classes, 128)(labels)
         for width in (128, 64, 32):
             x = nn.Dense(width)(nn.Dropout(0.3, deterministic=False)(_leaky(x)))
         return nn.Dense(1)(_leaky(x))[:, 0]
@@ -94,8 +105,11 @@ class ConvDiscriminator(nn.Module):
 
     classes: int
 
+    def read(self, signals: Array) -> Array:
+        return signals[:, :1024]
+
     @nn.compact
-    def __call__(self, signals: Array, labels: Array) -> Array:
-        x = _leaky(WideConv(16, kernel_size=32, stride=8)(signals[:, :1024]))
+    def __call__(self, x: Array, labels: Array) -> Array:
+        x = _leaky(WideConv(16, kernel_size=32, stride=8)(x))
         x = _leaky(Conv(32, (5,), use_bias=True)(x)).mean(axis=1).T
         return nn.Dense(1)(x)[:, 0] + jnp.sum(x * nn.Embed(self.classes, 32)(labels), axis=1)

@@ -95,7 +95,7 @@ class WideConv(nn.Module):
         steps = -(-length // self.stride)
         before = ((steps - 1) * self.stride + self.kernel_size - length) // 2
         # Neighbouring outputs share one longer patch: a few more products, and a third of the memory.
-        offsets = self.stride * np.arange(max(self.kernel_size // (2 * self.stride), 1))
+        offsets = range(0, max(self.kernel_size // 2, 1), self.stride)
         points, starts = self.kernel_size + offsets[-1], self.stride * np.arange(0, steps, len(offsets))
         padded = materialize(jnp.pad(x, [(0, 0), (before, starts[-1] + points - length - before)]))
         patches = jax.vmap(lambda start: jax.lax.dynamic_slice_in_dim(padded, start, points, axis=1))(starts)

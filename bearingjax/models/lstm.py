@@ -1,6 +1,6 @@
 """A bidirectional LSTM with its own gradient, which keeps little for the way back.
 
-A step's arrays are [features, batch]: the gates then lie one after another, and the weights are never repacked.
+A step's arrays are [features, batch]: the gates lie one after another, and no weight is repacked.
 """
 
 import functools
@@ -47,7 +47,8 @@ def _backward(reverse: bool, saved: tuple[Array, ...], grad: Array) -> tuple[Arr
         return jnp.einsum("...gb,...ib->gi", d_gates, joined), jnp.einsum("...gb->gb", d_gates)
 
     def step(carry: Any, at: Any) -> tuple[Any, Any]:
-        (d_hidden, d_cell, d_weights), (cell, gates) = carry, materialize(at[2:])
+        (d_hidden, d_cell, d_weights), (inputs, hidden, cell, gates) = carry, at
+        cell, gates = materialize((cell, gates))
         input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4)
         squashed = jnp.tanh(forget_gate * cell + input_gate * candidate)
         d_hidden += grad
@@ -63,7 +64,9 @@ def _backward(reverse: bool, saved: tuple[Array, ...], grad: Array) -> tuple[Arr
         d_gates = materialize(d_gates)
         d_inputs, d_hidden = jnp.split(kernel @ d_gates, [x.shape[1]])
         if on_cpu():  # A core adds these up while they are in its cache. An accelerator wants one product.
-            d_weights = [mean + part / len(x) for mean, part in zip(d_weights, of_weights(*at[:2], d_gates))]
+            d_weights = [
+                mean + part / len(x) for mean, part in zip(d_weights, of_weights(inputs, hidden, d_gates))
+            ]
         return (d_hidden, d_cell * forget_gate, d_weights), (d_inputs / len(x), d_gates)
 
     zeros = [jnp.zeros_like(x, shape=(kernel.shape[1], size)) for size in (len(kernel), x.shape[-1])]

@@ -68,7 +68,7 @@ def program_of(run: Run) -> GanProgram:
     allowed = int(longest.min()) // 1000 * 500  # in coarse steps, so that seeds share a program
     points = max(min(run.settings.gan.points, allowed), run.corpus.sampling.span)
     steps = run.settings.gan.steps or gan.DESIGNS[run.method.gan].steps
-    return GanProgram(run.method.gan, len(longest), points, -(-steps // gan.ROUND_STEPS) * gan.ROUND_STEPS)
+    return GanProgram(run.method.gan, len(longest), points, -(-steps // gan.FEWEST_STEPS) * gan.FEWEST_STEPS)
 
 
 def waveforms(run: Run, points: int) -> Corpus:
@@ -109,13 +109,13 @@ def train(
     done, restored = checkpoints.restore(snapshot)
     if restored is not None:
         state = batch.put(restored)
-        advance(done * gan.ROUND_STEPS * len(runs))
-    for now in range(done, program.steps // gan.ROUND_STEPS):
+        advance(done * program.round_steps * len(runs))
+    for now in range(done, program.steps // program.round_steps):
         state = train_round(
             batch.active, pool, state, tables, seeds, batch.put(np.full(len(runs), now, np.int32))
         )
         jax.block_until_ready(state)
-        advance(gan.ROUND_STEPS * len(runs))
+        advance(program.round_steps * len(runs))
         checkpoints.save_if_due(now + 1, snapshot)
     generators = parallel.unstack(batch.get(state.generator))
     return [Gan(program, corpus.classes, corpus.sampling.rate, variables) for variables in generators]

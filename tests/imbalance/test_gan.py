@@ -1,0 +1,63 @@
+"""The GAN's step against two plain gradients and Optax's Adam."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from bearingjax import runtime
+from bearingjax.imbalance import gan, gan_adam
+
+LABELS = np.array([0, 1, 2, 0, 1, 2])
+
+
+def plain_gradients(program, key, state, real):
+    noise_key, dropout_key = jax.random.split(key)
+
+    def losses(params, discriminator):
+        variables = state.generator | {"params": params}
+        fake, _ = program.generator.apply(variables, noise_key, LABELS, True, mutable="batch_stats")
+        odds = program.discriminator.apply(
+            discriminator,
+            method=lambda own: own(own.read(jnp.concatenate([fake, real])), np.tile(LABELS, 2)),
+            rngs={"dropout": dropout_key},
+        ).reshape(2, -1)
+        spectral = gan.DESIGNS[program.design].spectral_weight * gan._spectral_loss(real, fake)
+        return nn.softplus(-odds[0]).mean() + spectral, (nn.softplus(odds[0]) + nn.softplus(-odds[1])).mean()
+
+    both = state.generator["params"], state.discriminator
+    return [jax.grad(lambda *both, side=side: losses(*both)[side], side)(*both) for side in range(2)]
+
+
+@pytest.mark.parametrize("design", gan.DESIGNS)
+def test_a_step_follows_each_networks_own_gradient(design):
+    program, key = gan.GanProgram(design, 3, 272, 50), jax.random.key(1)
+    real = np.random.default_rng(0).standard_normal((len(LABELS), 272), np.float32)
+
+    def both_ways():
+        state = gan.init(program, 0)
+        moments = gan.step(program, key, 0, state, real, LABELS).moments
+        return [own.mean for own in moments], plain_gradients(program, key, state, real)
+
+    means, gradients = jax.jit(both_ways, compiler_options=runtime.compiler_options())()
+    for mean, gradient in zip(jax.tree.leaves(means), jax.tree.leaves(gradients), strict=True):
+        np.testing.assert_allclose(2 * mean, gradient, atol=1e-6 + 1e-3 * np.abs(gradient).max())
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_adam_in_blocks_is_optax_adam(on_cpu, monkeypatch):
+    monkeypatch.setattr(gan_adam, "on_cpu", lambda: on_cpu)
+    rng, adam = np.random.default_rng(0), optax.adam(0.01, b1=0.5)
+    ours = theirs = {"wide": jnp.ones((96, 7)), "bias": jnp.ones(7)}
+    moments, state = gan_adam.init(ours), adam.init(theirs)
+    update = jax.jit(lambda *given: gan_adam.update(*given))  # traced anew for each arrangement
+    for count in (1, 2, 3):
+        hidden, signals, bias = (rng.standard_normal(shape, np.float32) for shape in [(5, 96), (5, 7), 7])
+        grads = {"wide": gan_adam.Outer(hidden, signals), "bias": bias}
+        ours, moments = update(0.01, count, ours, moments, grads)
+        updates, state = adam.update(grads | {"wide": hidden.T @ signals}, state)
+        theirs = optax.apply_updates(theirs, updates)
+
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), ours, theirs)
