@@ -25,6 +25,12 @@ def materialize(values: T) -> T:
     return jax.lax.optimization_barrier(values) if on_cpu() else values
 
 
+def rearranged(x: Array, *axes: int) -> Array:
+    """A transpose that moves the values. Unless the barrier is flat, XLA only relabels them."""
+    x = x.transpose(axes)
+    return materialize(x.ravel()).reshape(x.shape)
+
+
 def _rows(x: Array) -> Array:
     """A row for each channel. Loops along these vectorise whatever the batch size."""
     return x.reshape(len(x), -1)
@@ -102,7 +108,8 @@ class WideConv(nn.Module):
         weights = jnp.stack([jnp.pad(kernel[:, 0].T, [(0, 0), (at, offsets[-1] - at)]) for at in offsets], 1)
         y = weights.reshape(-1, points).astype(x.dtype) @ patches.reshape(-1, points).T
         y = y.reshape(self.features, len(offsets), -1, batch).swapaxes(1, 2)
-        return y.reshape(self.features, -1, batch)[:, :steps]
+        y = y.reshape(self.features, -1, batch)
+        return y if y.shape[1] == steps else materialize(y)[:, :steps]
 
 
 def _channel_mean(x: Array) -> Array:
@@ -127,7 +134,8 @@ class BatchNorm(nn.Module):
         running_mean = self.variable("batch_stats", "mean", jnp.zeros, len(x))
         running_var = self.variable("batch_stats", "var", jnp.ones, len(x))
         mean, var = running_mean.value, running_var.value
-        if self.pool and x.shape[1] % 2 == 0:  # The gradients of pool and statistics then meet in one loop.
+        even = self.pool and x.shape[1] % 2 == 0
+        if even:  # The gradients of pool and statistics then meet in one loop.
             x = materialize(_pairs(x, 1)).reshape(x.shape)
         if train:
             mean = _channel_mean(x)
@@ -136,7 +144,7 @@ class BatchNorm(nn.Module):
                 running_mean.value += (1 - self.momentum) * (mean - running_mean.value)
                 running_var.value += (1 - self.momentum) * (var - running_var.value)
         for axis in range(1, x.ndim - 1) if self.pool else ():
-            pairs = _pairs(x, axis) if axis == 1 else materialize(_pairs(x, axis))
+            pairs = _pairs(x, axis) if axis == 1 and even else materialize(_pairs(x, axis))
             x = _winners(pairs, scale >= 0).reshape(*x.shape[:axis], -1, *x.shape[axis + 1 :])
         gain = scale * jax.lax.rsqrt(var + self.epsilon)
         gain, shift = (values[:, None].astype(x.dtype) for values in (gain, bias - mean * gain))

@@ -1,7 +1,4 @@
-"""A bidirectional LSTM with its own gradient, which keeps little for the way back.
-
-A step's arrays are [features, batch]: the gates lie one after another, and no weight is repacked.
-"""
+"""A bidirectional LSTM with its own gradient, which keeps little for the way back."""
 
 import functools
 from typing import Any
@@ -10,7 +7,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from bearingjax.models.layers import materialize
+from bearingjax.models.layers import materialize, rearranged
 from bearingjax.runtime import on_cpu
 
 Array = jax.Array
@@ -18,42 +15,39 @@ Array = jax.Array
 
 def _activate(gates: Array) -> Array:
     """The input, forget, candidate and output gates in one pass, as sigmoid(x) = (1 + tanh(x / 2)) / 2."""
-    scale = jnp.repeat(jnp.array([0.5, 0.5, 1, 0.5], gates.dtype), len(gates) // 4)[:, None]
+    scale = jnp.repeat(jnp.array([0.5, 0.5, 1, 0.5], gates.dtype), gates.shape[1] // 4)[None]
     return scale * jnp.tanh(scale * gates) + (1 - scale)
 
 
 def _forward(x: Array, kernel: Array, bias: Array, reverse: bool) -> tuple[Array, tuple[Array, ...]]:
-    transposed = materialize(kernel.T.ravel()).reshape(len(bias), -1)  # flat, so that it really moves
-
     def step(carry: Any, inputs: Array) -> tuple[Any, tuple[Array, ...]]:
         hidden, cell, mean = carry
-        gates = materialize(_activate(transposed @ jnp.concatenate([inputs, hidden]) + bias[:, None]))
-        input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4)
+        gates = materialize(_activate(jnp.hstack([inputs, hidden]) @ kernel + bias[None]))
+        input_gate, forget_gate, candidate, output_gate = jnp.hsplit(gates, 4)
         new_cell = forget_gate * cell + input_gate * candidate
         new_hidden = output_gate * jnp.tanh(new_cell)
         return (new_hidden, new_cell, mean + new_hidden / len(x)), (hidden, cell, gates)
 
-    zeros = jnp.zeros_like(x, shape=(len(bias) // 4, x.shape[-1]))
+    zeros = jnp.zeros_like(x, shape=(x.shape[1], len(bias) // 4))
     (_, _, mean), history = jax.lax.scan(step, (zeros, zeros, zeros), x, reverse=reverse, unroll=not on_cpu())
     return mean, (kernel, x, *history)
 
 
 def _backward(reverse: bool, saved: tuple[Array, ...], grad: Array) -> tuple[Array, ...]:
     kernel, x, hiddens, *_ = saved
-    grad = materialize(grad.ravel()).reshape(grad.shape)
 
     def of_weights(inputs: Array, hidden: Array, d_gates: Array) -> tuple[Array, Array]:
-        joined = jnp.concatenate([inputs, hidden], axis=-2)
-        return jnp.einsum("...gb,...ib->gi", d_gates, joined), jnp.einsum("...gb->gb", d_gates)
+        joined, d_gates = jnp.concatenate([inputs, hidden], axis=-1), d_gates.reshape(-1, kernel.shape[1])
+        return rearranged(joined.reshape(len(d_gates), -1), 1, 0) @ d_gates, d_gates.sum(axis=0)
 
     def step(carry: Any, at: Any) -> tuple[Any, Any]:
         (d_hidden, d_cell, d_weights), (inputs, hidden, cell, gates) = carry, at
         cell, gates = materialize((cell, gates))
-        input_gate, forget_gate, candidate, output_gate = jnp.split(gates, 4)
+        input_gate, forget_gate, candidate, output_gate = jnp.hsplit(gates, 4)
         squashed = jnp.tanh(forget_gate * cell + input_gate * candidate)
         d_hidden += grad
         d_cell += d_hidden * output_gate * (1 - squashed**2)
-        d_gates = jnp.concatenate(
+        d_gates = jnp.hstack(
             [
                 d_cell * candidate * input_gate * (1 - input_gate),
                 d_cell * cell * forget_gate * (1 - forget_gate),
@@ -62,25 +56,24 @@ def _backward(reverse: bool, saved: tuple[Array, ...], grad: Array) -> tuple[Arr
             ]
         )
         d_gates = materialize(d_gates)
-        d_inputs, d_hidden = jnp.split(kernel @ d_gates, [x.shape[1]])
+        d_inputs, d_hidden = jnp.hsplit(jnp.inner(d_gates, kernel), [x.shape[2]])
         if on_cpu():  # A core adds these up while they are in its cache. An accelerator wants one product.
             d_weights = [
                 mean + part / len(x) for mean, part in zip(d_weights, of_weights(inputs, hidden, d_gates))
             ]
         return (d_hidden, d_cell * forget_gate, d_weights), (d_inputs / len(x), d_gates)
 
-    zeros = [jnp.zeros_like(x, shape=(kernel.shape[1], size)) for size in (len(kernel), x.shape[-1])]
+    zeros = [jnp.zeros_like(kernel), jnp.zeros_like(kernel[0])]
     start = jnp.zeros_like(grad), jnp.zeros_like(grad), zeros
     (*_, d_weights), (d_x, d_gates) = jax.lax.scan(
         step, start, saved[1:], reverse=not reverse, unroll=not on_cpu()
     )
-    d_kernel, d_bias = d_weights if on_cpu() else of_weights(x, hiddens, d_gates / len(x))
-    return d_x, d_kernel.T, d_bias.sum(axis=1)
+    return d_x, *(d_weights if on_cpu() else of_weights(x, hiddens, d_gates / len(x)))
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(3,))
 def _mean_hidden(x: Array, kernel: Array, bias: Array, reverse: bool) -> Array:
-    """The time mean of an LSTM's states over x [time, channels, batch]."""
+    """The time mean of an LSTM's states over x [time, batch, channels]."""
     return _forward(x, kernel, bias, reverse)[0]
 
 
@@ -97,9 +90,9 @@ class MeanBiLstm(nn.Module):
         init = nn.initializers.lecun_normal(batch_axis=0)
         kernel = self.param("kernel", init, (2, len(x) + self.hidden, 4 * self.hidden)).astype(x.dtype)
         bias = self.param("bias", nn.initializers.zeros, (2, 4 * self.hidden)).astype(x.dtype)
-        x = x.swapaxes(0, 1)
+        x = rearranged(x, 1, 2, 0)
         if on_cpu():
-            means = jnp.stack([_mean_hidden(x, kernel[side], bias[side], side == 1) for side in range(2)])
+            means = [_mean_hidden(x, kernel[side], bias[side], side == 1) for side in range(2)]
         else:  # One loop for both directions halves the kernel launches.
             means = jax.vmap(_mean_hidden, (0, 0, 0, None))(jnp.stack([x, x[::-1]]), kernel, bias, False)
-        return means.reshape(2 * self.hidden, -1).T
+        return jnp.hstack(list(means))
