@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bearingjax import results
+from bearingjax.data.resampling import PASS_BAND
 from bearingjax.data.splits import Stretch
 from bearingjax.data.windows import evenly
 from bearingjax.experiments import workdir
@@ -39,7 +40,7 @@ def _network_exhibit(run: Run) -> NetworkExhibit:
     sampling = run.corpus.sampling
     classes = [name for name, count in zip(run.corpus.classes, run.real_counts) if count]
     samples = np.stack([_signals(run, run.stretches.train, name)[0][: sampling.span] for name in classes])
-    return NetworkExhibit(classes, **networks.describe(samples, sampling.rate, sampling.frame))
+    return NetworkExhibit(classes, **networks.describe(samples, sampling.rate, sampling.frame, PASS_BAND))
 
 
 def gan_exhibit(run: Run, gan: Gan, scenario: str, method: str) -> GanExhibit:

@@ -1,16 +1,17 @@
 """Frames, spectra and frequency bands of signals [..., L]. Frequencies are fractions of Nyquist."""
 
 import itertools
+import math
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from bearingjax.data.windows import standardize
 from bearingjax.errors import InputError
 
 BANDS = 10
-SHORTEST_FRAME = 6 * BANDS  # three bins a band: the correlation of two is always 1 or -1
 
 
 def hop(frame: int) -> int:
@@ -35,12 +36,11 @@ def centre(signals: ArrayLike) -> jax.Array:
     return signals - signals.mean(-1, keepdims=True)
 
 
-def standardise(signals: ArrayLike) -> jax.Array:
-    """With mean 0 and deviation 1, or all zero if constant."""
+def unit_power(signals: ArrayLike) -> jax.Array:
+    """`standardize` for signals at any level, however faint or far from zero."""
     signals = centre(signals)
     peak = jnp.abs(signals).max(-1, keepdims=True)
-    signals = signals / jnp.where(peak > 0, peak, 1)  # the square of a faint signal would underflow
-    return signals / jnp.where(peak > 0, signals.std(-1, keepdims=True), 1)
+    return standardize(signals / jnp.where(peak > 0, peak, 1))
 
 
 def band_pass(signals: ArrayLike, band: tuple[float, float]) -> jax.Array:
@@ -65,19 +65,26 @@ def power_spectrum(signals: ArrayLike, rate: float = 1.0) -> jax.Array:
     return _scaled(spectrum.real**2 + spectrum.imag**2, _sides(length) / np.sum(window**2)) / rate
 
 
-def band_bins(length: int) -> list[slice]:
-    """The spectrum's bins in each of ten equal bands, for a signal of `length` points. Bin 0 is in none."""
-    if length < SHORTEST_FRAME:
-        raise InputError(f"{BANDS} bands need a frame of at least {SHORTEST_FRAME} points, not {length}")
-    edges = [1 + band * (length // 2) // BANDS for band in range(BANDS + 1)]
+def shortest_frame(top: float = 1.0) -> int:
+    """Three bins a band: the correlation of two is always 1 or -1."""
+    if not 0 < top <= 1:
+        raise InputError(f"top is a fraction of Nyquist, above 0 and at most 1, not {top}")
+    return 2 * math.ceil(3 * BANDS / top)
+
+
+def band_bins(length: int, top: float = 1.0) -> list[slice]:
+    """The spectrum's bins in each of ten equal bands up to `top`, for `length` points. Bin 0 is in none."""
+    if length < shortest_frame(top):
+        raise InputError(f"{BANDS} bands need a frame of at least {shortest_frame(top)} points, not {length}")
+    edges = [1 + band * int(length // 2 * top) // BANDS for band in range(BANDS + 1)]
     return [slice(low, high) for low, high in itertools.pairwise(edges)]
 
 
-def band_powers(signals: ArrayLike) -> jax.Array:
-    """The power in each band, [..., 10]. Together they make up the variance."""
+def band_powers(signals: ArrayLike, top: float = 1.0) -> jax.Array:
+    """The power in each band, [..., 10]. Up to Nyquist, they make up the variance."""
     length = np.shape(signals)[-1]
     density = power_spectrum(signals)
-    return jnp.stack([density[..., bins].sum(-1) for bins in band_bins(length)], -1) / length
+    return jnp.stack([density[..., bins].sum(-1) for bins in band_bins(length, top)], -1) / length
 
 
 def _sides(length: int) -> np.ndarray:
@@ -96,10 +103,10 @@ def analytic(signals: ArrayLike, gains: np.ndarray | float = 1.0) -> jax.Array:
     return jnp.fft.ifft(_scaled(jnp.fft.rfft(signals), gains * _sides(length)), length)
 
 
-def envelopes(signals: ArrayLike) -> jax.Array:
+def envelopes(signals: ArrayLike, top: float = 1.0) -> jax.Array:
     """The envelope of each band, [..., 10, L]."""
     length = np.shape(signals)[-1]
     gains = np.zeros((BANDS, length // 2 + 1), np.float32)
-    for gain, bins in zip(gains, band_bins(length)):
+    for gain, bins in zip(gains, band_bins(length, top)):
         gain[bins] = 1
     return jnp.abs(analytic(centre(signals)[..., None, :], gains))
