@@ -25,6 +25,12 @@ def use_compilation_cache() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def shared_size(size: int, least_step: int = 1) -> int:
+    """Rounded up to one of eight sizes an octave, so that similar arrays share a compiled program."""
+    step = max(least_step, 1 << max(size.bit_length() - 4, 0))
+    return -(-size // step) * step
+
+
 def keep_freed_memory() -> None:
     """Stop glibc from giving XLA's scratch buffers back, only to fault them in at the next step."""
     if platform.libc_ver()[0] == "glibc":

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.signal
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
@@ -112,10 +111,10 @@ def _extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _spectrum(samples: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """Welch's estimate in dB, from a bounded number of segments spread over the whole recording."""
+    from scipy.signal import periodogram  # Slow to import, and no report needs it.
+
     length = min(_SEGMENT, len(samples))
     count = min(_MOST_SEGMENTS, 2 * len(samples) // length - 1)
     starts = np.linspace(0, len(samples) - length, count).astype(int)
-    hz, power = scipy.signal.periodogram(
-        samples[starts[:, None] + np.arange(length)].astype(float), rate, "hann"
-    )
+    hz, power = periodogram(samples[starts[:, None] + np.arange(length)].astype(float), rate, "hann")
     return hz, decibels(np.sqrt(power.mean(0)))

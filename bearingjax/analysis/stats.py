@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
-import scipy.stats
 
 LEVEL = 0.05
 RESAMPLES = 10_000
@@ -35,8 +34,14 @@ def signed_rank_p(paired: np.ndarray) -> float:
     """
     paired = paired[paired != 0]
     if len(paired) > _LARGEST_EXACT:
-        return float(scipy.stats.wilcoxon(paired, method="asymptotic").pvalue)
-    ranks = (2 * scipy.stats.rankdata(np.abs(paired))).astype(int)  # Doubled, as ties give halves.
+        from scipy.stats import wilcoxon  # Importing it takes longer than a whole comparison.
+
+        return float(wilcoxon(paired, method="asymptotic").pvalue)
+    sizes = np.sort(np.abs(paired))
+    # Doubled, as ties give halves.
+    ranks = (
+        np.searchsorted(sizes, np.abs(paired), "left") + np.searchsorted(sizes, np.abs(paired), "right") + 1
+    )
     chance = np.zeros(ranks.sum() + 1)
     chance[0] = 1
     for rank in ranks:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bearingjax import runtime
 from bearingjax.bearings import Bearing
 from bearingjax.cli import options
 from bearingjax.errors import InputError, one_line
@@ -37,6 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if args.model:
         from bearingjax.deploy.model import load_model
 
+        runtime.prepare_for_training()  # On the same devices, what training compiled serves here too.
         model = load_model(args.model)
     entries, status = [], 0
     for file in args.files:

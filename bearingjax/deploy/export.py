@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from bearingjax import storage
 from bearingjax.deploy.model import Ensemble, Model
 from bearingjax.errors import InputError
+from bearingjax.training.inputs import kinematics
 
 
 def exported_ensemble(model: Model, with_speed: bool = False) -> Ensemble:
@@ -22,13 +23,9 @@ def export_model(model: Model, path: str | Path, with_speed: bool = False) -> En
     """Write a function from windows [batch, points] (and speeds, and fault orders) to class probabilities."""
     ensemble = exported_ensemble(model, with_speed)
 
-    def one(window: jax.Array, rpm: jax.Array | None = None, bearing: jax.Array | None = None) -> jax.Array:
-        known = (
-            (jnp.zeros(1), jnp.zeros((1, 4)))
-            if rpm is None or bearing is None
-            else (rpm[None], bearing[None])
-        )
-        return ensemble.probabilities(window[None], *known)[0]
+    def one(window: jax.Array, *machine: jax.Array) -> jax.Array:
+        known = jnp.hstack(machine) if machine else kinematics(None, None)
+        return ensemble.probabilities(window[None], known[None])[0]
 
     (batch,) = jax.export.symbolic_shape("batch")
     shapes = [(batch, ensemble.points), *([(batch,), (batch, 4)] if ensemble.sampling.needs_speed else [])]

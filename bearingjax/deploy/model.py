@@ -16,7 +16,7 @@ from bearingjax.data.resampling import PASS_BAND, PASS_BAND_TAPS
 from bearingjax.errors import InputError, lookup
 from bearingjax.features.spectrum import BINS, signature
 from bearingjax.models.registry import MODELS
-from bearingjax.training.inputs import KINDS, Sampling, model_input
+from bearingjax.training.inputs import KINDS, Sampling, featurize, model_input
 
 Array = jax.Array | np.ndarray
 MARGIN = len(PASS_BAND_TAPS) - 1  # the points that the pass-band filter uses up
@@ -47,31 +47,27 @@ class Ensemble:
         """In one window, as `probabilities` takes it."""
         return self.sampling.span + MARGIN
 
-    def probabilities(self, windows: Array, rpm: Array, bearing: Array) -> jax.Array:
-        """[B, K] from raw windows [B, points] at its rate, speeds [B] and fault orders [B, 4]."""
-        weights = self.variables, self.temperatures
-        return _probabilities(self.model, self.classes, self.sampling, weights, windows, rpm, bearing)
+    def probabilities(self, windows: Array, known: Array) -> jax.Array:
+        """[B, K] from raw windows [B, points] at its rate, and the `kinematics` of each."""
+        return self.classify(featurize(self.sampling, filtered(windows), known))
+
+    def classify(self, features: Array) -> jax.Array:
+        return _classify(self.model, self.classes, (self.variables, self.temperatures), features)
 
 
-def _filtered(windows: jax.Array) -> jax.Array:
+@jax.jit
+def filtered(windows: Array) -> jax.Array:
+    """Raw windows through the pass-band filter, which uses up their margins."""
     windows = windows - windows.mean(axis=1, keepdims=True)
     windows /= jnp.maximum(jnp.abs(windows).max(axis=1, keepdims=True), 1e-30)
     span = windows.shape[1] - MARGIN
-    return sum((tap * windows[:, at : at + span] for at, tap in enumerate(PASS_BAND_TAPS)), jnp.zeros(()))
+    shifts = (jax.lax.slice_in_dim(windows, at, at + span, axis=1) for at in range(MARGIN + 1))
+    return functools.reduce(jax.lax.add, map(jax.lax.mul, PASS_BAND_TAPS, shifts))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
-def _probabilities(
-    model: str,
-    classes: int,
-    sampling: Sampling,
-    weights: Any,
-    windows: jax.Array,
-    rpm: jax.Array,
-    bearing: jax.Array,
-) -> jax.Array:
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _classify(model: str, classes: int, weights: Any, features: jax.Array) -> jax.Array:
     network = lookup("model (call register_model first, if it is your own)", model, MODELS).build(classes)
-    features = sampling.featurize(_filtered(windows), rpm, bearing)
     inputs = model_input(features, features.shape[1:])
 
     def one(seed: Any) -> jax.Array:

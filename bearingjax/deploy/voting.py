@@ -2,21 +2,23 @@
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from flax.errors import FlaxError
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bearingjax.bearings import Bearing
 from bearingjax.data.resampling import resample
-from bearingjax.deploy.model import MARGIN, Ensemble, Familiar, Model, spectral_shape
+from bearingjax.deploy.model import MARGIN, Ensemble, Familiar, Model, filtered, spectral_shape
 from bearingjax.deploy.physics import diagnose_signal
 from bearingjax.errors import InputError
 from bearingjax.records import is_healthy, part_and_size
+from bearingjax.training.inputs import Sampling, featurize, kinematics, side_by_side
+from bearingjax.training.parallel import in_chunks
 
 # A recording's own converter or resampler is flat to about 90% of its Nyquist, and must cover the pass band.
 LOWEST_RATE_SHARE = 0.86
 _SURE = 0.6
-_CHUNK_POINTS = 2**16
 _MOST_ORDER_WINDOWS = 100
 
 
@@ -42,7 +44,8 @@ def vote(model: Model, samples: np.ndarray, rate: float, rpm: float | None, bear
         )
     if not signal.any():
         return Vote("uncertain", 0.0, "The signal is flat; check the sensor and the channel.", {})
-    found = _poll(model, usable[0], signal, rpm, bearing)
+    reader = _Reader(signal, kinematics(rpm, bearing))
+    found = _poll(model, reader.probabilities(usable[0]))
     if usable[0] is not ensembles[0]:
         why = "no bearing was given" if rpm else "no speed was given"
         if known:
@@ -52,7 +55,7 @@ def vote(model: Model, samples: np.ndarray, rate: float, rpm: float | None, bear
     orders = next((one for one in usable if one.sampling.kind == "orders"), None)
     if orders and rpm and bearing:
         # Fault orders carry over to other bearings and machines, but only where there are lines to read.
-        by_orders = _poll(model, orders, signal, rpm, bearing)
+        by_orders = _poll(model, reader.probabilities(orders))
         if strange or by_orders.verdict != found.verdict:
             physics = diagnose_signal(samples, rate, rpm, bearing).verdict
             if _agree(by_orders.verdict, physics) and (strange or not _agree(found.verdict, physics)):
@@ -76,42 +79,53 @@ def _at_best_rate(model: Model, rate: float) -> list[Ensemble]:
     return [one for one in model.ensembles if one.sampling.rate == max(covered)]
 
 
-def _poll(
-    model: Model, ensemble: Ensemble, signal: np.ndarray, rpm: float | None, bearing: Bearing | None
-) -> Vote:
-    if len(signal) < ensemble.points:
-        signal = np.pad(signal, MARGIN // 2)
-    windows = sliding_window_view(signal, ensemble.points)
-    span, chunk = ensemble.sampling.span, max(_CHUNK_POINTS // ensemble.points, 2)
-    # Side by side in a long recording, and overlapping in a short one.
-    spacing = int(np.clip(len(windows) // 16, span // 4, span))
-    if ensemble.sampling.needs_speed:  # Order features are slow, so a long recording is only sampled.
-        spacing = max(span // 2, spacing, len(windows) // _MOST_ORDER_WINDOWS)
-    windows = windows[::spacing]
-    known = (
-        np.full(chunk, rpm or 0, np.float32),
-        np.tile(np.array(bearing or [0] * 4, np.float32), (chunk, 1)),
-    )
-    parts = []
-    for start in range(0, len(windows), chunk):
-        rows = np.minimum(np.arange(start, start + chunk), len(windows) - 1)
+class _Reader:
+    """One recording's windows. Order features are slow, so the ensembles that read them share them."""
+
+    def __init__(self, signal: np.ndarray, known: np.ndarray) -> None:
+        self._signal, self._known = signal, known
+        self._orders: dict[tuple[Sampling, int], jax.Array] = {}
+
+    def probabilities(self, ensemble: Ensemble) -> np.ndarray:
+        sampling, signal = ensemble.sampling, self._signal
+        windows = sliding_window_view(
+            np.pad(signal, MARGIN // 2) if len(signal) < ensemble.points else signal, ensemble.points
+        )
+        # Side by side in a long recording, and overlapping in a short one.
+        spacing = int(np.clip(len(windows) // 16, sampling.span // 4, sampling.span))
+        if sampling.needs_speed:  # A long recording is only sampled.
+            spacing = max(sampling.span // 2, spacing, len(windows) // _MOST_ORDER_WINDOWS)
+        windows = windows[::spacing]
+
+        def classify(rows: np.ndarray) -> jax.Array:
+            samples = filtered(windows[rows])
+            found = [self._features(part, samples, rows[0]) for part in sampling.parts or [sampling]]
+            return ensemble.classify(side_by_side(found) if sampling.parts else found[0])
+
         try:
-            parts.append(np.asarray(ensemble.probabilities(windows[rows], *known)))
+            return in_chunks(classify, len(windows), sampling.chunk)
         except InputError:
             raise
         except (FlaxError, KeyError, TypeError, ValueError) as error:
             raise InputError("the model is damaged: its weights do not fit its description") from error
-    probabilities = np.concatenate(parts)[: len(windows)]
-    mean, counts = (
-        probabilities.mean(axis=0),
-        np.bincount(probabilities.argmax(axis=1), minlength=len(model.classes)),
-    )
+
+    def _features(self, sampling: Sampling, samples: jax.Array, first_row: int) -> jax.Array:
+        if (found := self._orders.get((sampling, first_row))) is None:
+            found = featurize(sampling, np.asarray(samples), np.tile(self._known, (len(samples), 1)))
+            if sampling.needs_speed:
+                self._orders[sampling, first_row] = found
+        return found
+
+
+def _poll(model: Model, probabilities: np.ndarray) -> Vote:
+    mean = probabilities.mean(axis=0)
+    counts = np.bincount(probabilities.argmax(axis=1), minlength=len(model.classes))
     best = int(mean.argmax())
     votes = {model.classes[i]: int(counts[i]) for i in np.argsort(-counts, kind="stable") if counts[i]}
     return Vote(
         model.classes[best],
         float(mean[best]),
-        f"{counts[best]} of {len(windows)} windows chose {model.classes[best]}.",
+        f"{counts[best]} of {len(probabilities)} windows chose {model.classes[best]}.",
         votes,
     )
 

@@ -14,7 +14,7 @@ from bearingjax.experiments.filling import healthy_stretches
 from bearingjax.records import Record
 from bearingjax.settings import Data
 from bearingjax.training.corpus import Corpus
-from bearingjax.training.inputs import KINDS, Sampling, sampling_of
+from bearingjax.training.inputs import Sampling, sampling_of
 from bearingjax.training.parallel import in_threads
 from bearingjax.training.runs import Run, digest
 
@@ -71,10 +71,7 @@ class Library:
         return list(in_threads(lambda record: at_working_rate(record, data.rate or lowest), records))
 
     def _corpus(self, data: Data, sampling: Sampling) -> Corpus:
-        parts = [
-            self.corpus(data, dataclasses.replace(sampling, kind=kind)) for kind in KINDS[sampling.kind].parts
-        ]
-        return Corpus(self.records(data), sampling, parts)
+        return Corpus(self.records(data), sampling, [self.corpus(data, part) for part in sampling.parts])
 
 
 def describe(data: Data) -> str:

@@ -63,7 +63,8 @@ def _progress_bar(label: str, total: int) -> tqdm:
 
 def _table_rows(runs: Sequence[Run]) -> int:
     """One size for the tables of every batch, or each would compile anew."""
-    lanes = max(len(run.stretches.train) for run in runs) + len(runs[0].corpus.classes)
+    corpus = runs[0].corpus
+    lanes = max(len(corpus.records), *(len(run.stretches.train) for run in runs)) + len(corpus.classes)
     return max(2 ** int(np.ceil(np.log2(lanes))), 64)
 
 

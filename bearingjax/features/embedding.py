@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from bearingjax.errors import InputError
 from bearingjax.features.rqa_jobs import is_traced
@@ -100,6 +99,8 @@ def false_neighbours(signal: ArrayLike, delay: int = 1, max_dim: int = 10) -> np
     After Kennel, Brown and Abarbanel (1992): the new coordinate differs by over ten times the old distance,
     or the new distance is over twice the signal's deviation.
     """
+    from scipy.spatial import KDTree  # Slow to import, and every use of `rqa` comes through this file.
+
     values = _varying_signal(signal)
     check_counts(1, max_dim=max_dim)
     count = point_count(len(values), max_dim + 1, delay)

@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from bearingjax.features.bands import analytic, centre
+
 # (k, n): the spectrum is cut into k equal bands, of which the lowest n are used. The last two rows
 # serve recordings sampled far above the machine's resonances.
 _BANK = ((1, 1), (2, 2), (4, 4), (8, 8), (16, 2), (32, 2))
@@ -31,15 +33,10 @@ class BandSpectra(NamedTuple):
 @jax.jit
 def envelope_spectrum(signal: ArrayLike, rate: ArrayLike) -> tuple[jax.Array, jax.Array]:
     """Frequencies in Hz, and the amplitude of the squared envelope's spectrum along the last axis."""
-    signal = jnp.asarray(signal)
-    length = signal.shape[-1]
-    # The analytic signal has no negative frequencies; nor has it a mean here.
-    bins = jnp.arange(length // 2 + 1)
-    gain = jnp.where(bins == 0, 0, jnp.where(2 * bins == length, 1, 2))
-    spectrum = jnp.fft.rfft(signal)
-    envelope = _squared_envelope(spectrum * jnp.broadcast_to(gain, spectrum.shape), length)
-    amplitude = jnp.abs(jnp.fft.rfft(envelope - envelope.mean(-1, keepdims=True))) * 2 / length
-    return bins * (jnp.asarray(rate) / length), amplitude
+    envelope = _power(analytic(centre(signal)))
+    length = envelope.shape[-1]
+    amplitude = jnp.abs(jnp.fft.rfft(centre(envelope))) * 2 / length
+    return jnp.arange(length // 2 + 1) * (jnp.asarray(rate) / length), amplitude
 
 
 def tapered_spectrum(block: jax.Array, length: ArrayLike) -> jax.Array:
@@ -67,10 +64,10 @@ def remove_tones(flat: jax.Array) -> jax.Array:
 
 def calm(spectrum: jax.Array, fill: ArrayLike, turns: ArrayLike) -> jax.Array:
     """Quietens the loud turns, whose knocks and bursts would raise the envelope spectrum's floor."""
-    analytic = jnp.fft.ifft(spectrum)
-    power = _power(analytic)
+    signal = jnp.fft.ifft(spectrum)
+    power = _power(signal)
     loudness = _local_mean(power, len(power) * fill / turns) / (power.mean() / fill + _TINY)
-    return jnp.fft.fft(analytic * jnp.maximum(loudness, 1) ** (-_CALMING / 2))
+    return jnp.fft.fft(signal * jnp.maximum(loudness, 1) ** (-_CALMING / 2))
 
 
 def band_spectra(whitened: jax.Array, fill: ArrayLike, bins: int) -> BandSpectra:
@@ -83,26 +80,26 @@ def band_spectra(whitened: jax.Array, fill: ArrayLike, bins: int) -> BandSpectra
     return BandSpectra(jnp.concatenate(depths).T, jnp.concatenate(kurtoses))
 
 
-def unpadded(amplitude: jax.Array, fill: ArrayLike, bins: int) -> jax.Array:
-    """A padded block's spectrum, along the last axis, at the resolution of the signal that it holds."""
+def unpadded(spectrum: jax.Array, fill: ArrayLike, bins: int) -> jax.Array:
+    """A padded block's amplitudes, along the last axis, at the resolution of the signal that it holds."""
     position = jnp.arange(bins) / fill
     below, above = (
-        jnp.take(amplitude, index.astype(int), axis=-1, mode="fill", fill_value=0)
+        jnp.take(_power(spectrum), index.astype(int), axis=-1, mode="fill", fill_value=0)
         for index in (jnp.floor(position), jnp.ceil(position))
     )
-    return jnp.maximum(below, above)
+    return jnp.sqrt(jnp.maximum(below, above))
 
 
 def _modulation(bands: jax.Array, fill: ArrayLike, bins: int) -> tuple[jax.Array, jax.Array]:
     points = 2 * bands.shape[1]  # squaring doubles the bandwidth
-    envelope = _squared_envelope(bands, points) * (2 * points)  # a mean of 1 / fill for unit power
+    envelope = _power(jnp.fft.ifft(bands, points)) * (2 * points)  # a mean of 1 / fill for unit power
     position = (jnp.arange(points)[None] + 0.5) / (points * fill)
     window = jnp.where(position < 1, jnp.sin(jnp.pi * position), 0)
     window /= window.sum()
     mean = jnp.sum(envelope * window, axis=1, keepdims=True)
     change = (envelope - mean) / (mean + 0.01)  # a band that whitening left empty has no depth
     kurtosis = jnp.sum(change**2 * window, axis=1) - 1
-    return unpadded(jnp.abs(jnp.fft.rfft(change * window)), fill, bins), kurtosis
+    return unpadded(jnp.fft.rfft(change * window), fill, bins), kurtosis
 
 
 def _local_mean(values: jax.Array, width: ArrayLike) -> jax.Array:
@@ -116,10 +113,6 @@ def _local_mean(values: jax.Array, width: ArrayLike) -> jax.Array:
     total, count = (sums[:, k] + jnp.roll(sums[:, k + 1], 1) for k in (0, 2))
     mean = total / jnp.maximum(count, _TINY)
     return mean[cell] * (1 - share) + mean[cell + 1] * share
-
-
-def _squared_envelope(one_sided: jax.Array, points: int) -> jax.Array:
-    return _power(jnp.fft.ifft(one_sided, points))
 
 
 def _power(values: jax.Array) -> jax.Array:

@@ -51,7 +51,7 @@ def order_spectra(block: jax.Array, length: ArrayLike, turns: ArrayLike) -> Orde
     depth, kurtosis = jax.lax.map(
         lambda view: envelope.band_spectra(envelope.calm(view, fill, turns), fill, bins), whitened
     )
-    vibration = envelope.unpadded(jnp.abs(spectrum), fill, bins)
+    vibration = envelope.unpadded(spectrum, fill, bins)
     power = jnp.concatenate([*depth, vibration[:, None]], axis=1) ** 2
     floor = lines.noise_floor(power, _FLOOR_ORDERS * turns)
     whole = jnp.array([0, BANDS, -1])

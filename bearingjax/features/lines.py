@@ -83,5 +83,11 @@ def refine_turns(height: jax.Array, turns: ArrayLike) -> jax.Array:
 
 
 def _sums(values: jax.Array, centre: jax.Array, reach: jax.Array) -> jax.Array:
-    running = jnp.pad(jnp.cumsum(values, axis=0), ((1, 0), (0, 0)))
+    # Running sums within cells are a matrix product. On a CPU, `cumsum` of it all takes several times longer.
+    cells = jnp.pad(values, ((1, -(len(values) + 1) % _CELL), (0, 0))).reshape(-1, _CELL, values.shape[1])
+    within = jnp.matmul(
+        jnp.broadcast_to(jnp.tri(_CELL), (len(cells), _CELL, _CELL)), cells, precision="highest"
+    )
+    before = jnp.pad(jnp.cumsum(within[:-1, -1:], axis=0), ((1, 0), (0, 0), (0, 0)))
+    running = (within + before).reshape(-1, values.shape[1])
     return running[jnp.minimum(centre + reach + 1, len(values))] - running[jnp.maximum(centre - reach, 0)]

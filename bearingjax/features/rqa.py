@@ -12,6 +12,7 @@ import numpy as np
 from jax import lax
 from jax.typing import ArrayLike
 
+from bearingjax import runtime
 from bearingjax.errors import InputError, lookup
 from bearingjax.features import rqa_counts
 from bearingjax.features.embedding import as_signals, check_counts, embed, point_count
@@ -154,7 +155,7 @@ def _checked_rows(
     else:
         levels = _per_window("radius", radius, batch, highest=np.inf)
 
-    padding = _padded_length(max(length, 2 * settings.vmin)) - length
+    padding = runtime.shared_size(max(length, 2 * settings.vmin), 2 * WORD) - length
     xp = jnp if is_traced(windows) else np
     padded = xp.pad(windows.reshape(-1, length), ((0, 0), (0, padding)), constant_values=np.nan)
     lengths, delays = (np.full(len(padded), value, np.int32) for value in (length, delay))
@@ -170,12 +171,6 @@ def _per_window(name: str, value: Any, batch: list[int], highest: float) -> Any:
     if not is_traced(values) and not np.all((values > 0) & (values <= highest)):
         raise InputError(f"{name} must be above 0 and at most {highest}, not {value}")
     return values
-
-
-def _padded_length(length: int) -> int:
-    """Eight sizes an octave, so that similar lengths share a compiled program."""
-    step = max(2 * WORD, 1 << max(length.bit_length() - 4, 0))
-    return -(-length // step) * step
 
 
 def _near(norm: str, radius: jax.Array) -> rqa_counts.Near:

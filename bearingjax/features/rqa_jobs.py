@@ -16,18 +16,14 @@ _CPU_JOB_CELLS = 2**25  # a few milliseconds: dispatch is negligible, and the co
 _CPU_JOB_WINDOWS = 256
 
 
-def _on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
-
-
 def tile_words() -> int:
     """The words in work at once: a CPU wants them in its cache, an accelerator wants many."""
-    return 2**15 if _on_cpu() else 2**23
+    return 2**15 if runtime.on_cpu() else 2**23
 
 
 def _windows_at_once(length: int) -> int:
     """Windows in one call of the compiled program. An accelerator takes them all in one step."""
-    if _on_cpu():
+    if runtime.on_cpu():
         return int(np.clip(_CPU_JOB_CELLS // length**2, 1, _CPU_JOB_WINDOWS))
     return max(64 * tile_words() // length**2, 1)
 
@@ -38,7 +34,7 @@ def is_traced(arrays: Any) -> bool:
 
 def shares_of_window(rows: Any) -> int:
     """Among how many jobs each of `rows` should be divided, so that a long one uses every core."""
-    if is_traced(rows) or not _on_cpu():
+    if is_traced(rows) or not runtime.on_cpu():
         return 1
     return int(np.clip(_shape(rows)[1] ** 2 // _CPU_JOB_CELLS, 1, runtime.cores()))
 
@@ -52,7 +48,7 @@ def _job(function: Callable, settings: Hashable, rows: Any, count: jax.Array) ->
     """`function` of the first `count` rows. That is no constant, so that batches share one program."""
     room, length = _shape(rows)
     one = jax.jit(functools.partial(function, settings))
-    if not _on_cpu():
+    if not runtime.on_cpu():
         return lax.map(one, rows, batch_size=_windows_at_once(length))
 
     def row(index: jax.Array | int) -> Any:
@@ -73,8 +69,9 @@ def map_windows(function: Callable, settings: Hashable, rows: Any) -> Any:
     total, length = _shape(rows)
     if is_traced(rows):
         return _job(function, settings, rows, total)
+    runtime.use_compilation_cache()
     room = _windows_at_once(length)
-    if _on_cpu():
+    if runtime.on_cpu():
         workers = runtime.cores()
     else:
         workers, room = 1, min(room, 1 << (total - 1).bit_length())

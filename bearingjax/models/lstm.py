@@ -56,7 +56,7 @@ def _backward(reverse: bool, saved: tuple[Array, ...], grad: Array) -> tuple[Arr
             ]
         )
         d_gates = materialize(d_gates)
-        d_inputs, d_hidden = jnp.hsplit(jnp.inner(d_gates, kernel), [x.shape[2]])
+        d_inputs, d_hidden = jnp.split(jnp.inner(d_gates, kernel), [x.shape[2]], axis=1)
         if on_cpu():  # A core adds these up while they are in its cache. An accelerator wants one product.
             d_weights = [
                 mean + part / len(x) for mean, part in zip(d_weights, of_weights(inputs, hidden, d_gates))
@@ -94,5 +94,7 @@ class MeanBiLstm(nn.Module):
         if on_cpu():
             means = [_mean_hidden(x, kernel[side], bias[side], side == 1) for side in range(2)]
         else:  # One loop for both directions halves the kernel launches.
-            means = jax.vmap(_mean_hidden, (0, 0, 0, None))(jnp.stack([x, x[::-1]]), kernel, bias, False)
-        return jnp.hstack(list(means))
+            means = list(
+                jax.vmap(_mean_hidden, (0, 0, 0, None))(jnp.stack([x, x[::-1]]), kernel, bias, False)
+            )
+        return jnp.hstack(means)

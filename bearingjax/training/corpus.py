@@ -8,17 +8,16 @@ from collections.abc import Iterable, Sequence
 import jax
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tqdm import tqdm
 
+from bearingjax import runtime
 from bearingjax.data.splits import Stretch
 from bearingjax.data.windows import Lane
 from bearingjax.errors import InputError
 from bearingjax.records import Record, is_healthy, part_and_size
-from bearingjax.training.inputs import Sampling
-from bearingjax.training.parallel import in_threads
+from bearingjax.training.inputs import Sampling, featurize, kinematics
+from bearingjax.training.parallel import in_chunks
 
 MOST_VALUES = 2**30  # 4 GiB, and safely within the reach of 32-bit indices
-_CHUNK_POINTS = 2**19
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -90,8 +89,8 @@ class Corpus:
         return np.stack([self.values[record][at : at + size] for record, at in zip(records, inside)])
 
     def pool(self, extra: Iterable[np.ndarray] = (), room: int = 0) -> np.ndarray:
-        """All the values, followed by `room` more, which begin with `extra`."""
-        size = int(self.offsets[-1]) + room
+        """All the values, followed by at least `room` more, which begin with `extra`."""
+        size = runtime.shared_size(int(self.offsets[-1]) + room)
         # CPU devices share an aligned array, and would each copy any other.
         buffer = np.zeros(size + 16, np.float32)
         pool = buffer[-buffer.ctypes.data % 64 // 4 :][:size]
@@ -102,35 +101,15 @@ class Corpus:
         return pool
 
 
-def kinematics(record: Record) -> np.ndarray:
-    """The speed and the four fault orders, or zeros."""
-    return np.array([record.rpm or 0, *(record.bearing or [0] * 4)], np.float32)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _featurize(sampling: Sampling, samples: jax.Array, known: jax.Array) -> jax.Array:
-    return sampling.featurize(samples, known[:, 0], known[:, 1:])
-
-
 def featurize_all(
     sampling: Sampling, groups: Sequence[tuple[np.ndarray, Record]], progress: bool = False
 ) -> np.ndarray:
     """The features of each group's samples [n, span], in chunks of one shape, on every core."""
-    rows = [(sample, kinematics(record)) for samples, record in groups for sample in samples]
-    chunk = max(_CHUNK_POINTS // sampling.span, 1)
+    rows = [
+        (sample, kinematics(record.rpm, record.bearing)) for samples, record in groups for sample in samples
+    ]
 
-    def compute(start: int) -> np.ndarray:
-        samples, known = zip(*(rows[min(start + i, len(rows) - 1)] for i in range(chunk)))
-        return np.asarray(_featurize(sampling, np.stack(samples), np.stack(known)))
+    def compute(chosen: np.ndarray) -> jax.Array:
+        return featurize(sampling, *map(np.stack, zip(*(rows[i] for i in chosen))))
 
-    starts = range(0, len(rows), chunk)
-    shown = tqdm(
-        in_threads(compute, starts),
-        sampling.kind,
-        len(starts),
-        False,
-        disable=not progress,
-        delay=2,
-        mininterval=1,
-    )
-    return np.concatenate(list(shown))[: len(rows)]
+    return in_chunks(compute, len(rows), sampling.chunk, sampling.kind if progress else "")

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from tqdm import tqdm
 
 from bearingjax import runtime
 from bearingjax.errors import InputError
@@ -141,3 +142,14 @@ def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     yield from map(function, items[:1])
     with ThreadPoolExecutor(runtime.cores()) as pool:
         yield from pool.map(function, items[1:])
+
+
+def in_chunks(function: Callable[[np.ndarray], Any], count: int, size: int, label: str = "") -> np.ndarray:
+    """The `count` rows that `function(indices)` gives, on every core and in calls of one `size`.
+
+    With a label, work that takes a while shows its progress.
+    """
+    chunks = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
+    done = in_threads(lambda indices: np.asarray(function(indices)), list(chunks))
+    shown = tqdm(done, label, len(chunks), leave=False, disable=not label, delay=2, mininterval=1)
+    return np.concatenate(list(shown))[:count]

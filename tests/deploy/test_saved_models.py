@@ -122,7 +122,7 @@ def assert_export_matches(model, path, with_speed, signal):
         known = np.full(count, 1650, np.float32), np.tile(np.float32(model.bearing), (count, 1))
         np.testing.assert_allclose(
             exported.call(windows, *known[: 2 * with_speed]),
-            ensemble.probabilities(windows, *known),
+            ensemble.probabilities(windows, np.column_stack(known)),
             atol=1e-5,
         )
 
@@ -196,7 +196,7 @@ def test_a_model_of_format_1_opens_and_answers_as_it_did():
     assert model.classes == ["healthy", "inner", "outer"] and len(model.ensembles) == 3
     for ensemble, expected in zip(model.ensembles, stored["probabilities"], strict=True):
         found = ensemble.probabilities(
-            stored["windows"][:, : ensemble.points], stored["rpm"], stored["bearing"]
+            stored["windows"][:, : ensemble.points], np.column_stack([stored["rpm"], stored["bearing"]])
         )
         np.testing.assert_allclose(found, expected, atol=5e-3)
 

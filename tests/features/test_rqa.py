@@ -122,7 +122,7 @@ def test_a_window_in_many_tiles_and_shared_between_cores(monkeypatch):
 
 
 def test_the_accelerator_layout_gives_the_same(monkeypatch):
-    monkeypatch.setattr(rqa_jobs, "_on_cpu", lambda: False)
+    monkeypatch.setattr(rqa_jobs.runtime, "on_cpu", lambda: False)
     signals = wander(2, 3, 90)
     expected = [plain_rqa(signal, lmin=3) for signal in signals]
     assert_measures(rqa(signals, lmin=3), {name: [one[name] for one in expected] for name in MEASURES})
