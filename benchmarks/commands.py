@@ -1,6 +1,7 @@
-"""Every command as a whole process, cold and warm, on simulated inputs: python -m benchmarks.commands
+"""Every command and public function, cold and warm, on simulated inputs: python -m benchmarks.commands
 
-Cold is with an empty compilation cache. Each function of the Python API is what its command calls.
+A command is timed as a whole process, with an empty compilation cache and then a warm one. A function that
+no command stands for is timed at its first call in a new process, with its imports, and at the next.
 """
 
 import os
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import scipy.io
 import soundfile
 
 from bearingjax.bearings import CATALOGUE
@@ -37,8 +39,38 @@ CASES: list[tuple[str, ...]] = [
     ("run", f"{_RUN}1", f"{_RUN}10"),
     ("compare", "compare run", ""),
     ("save", "save run --method static --out out", ""),
-    ("rqa", _RQA.format(50), _RQA.format(500)),
+    ("rqa, as a script", _RQA.format(50), _RQA.format(500)),
 ]
+# A call for `scale` 1 and 10, on `x`: the recording of 11 s or ten times that.
+FUNCTIONS = {
+    "read_signal, MATLAB": "bearingjax.read_signal(f'{scale}.mat')",
+    "read_signal, CSV": "bearingjax.read_signal(f'{scale}.csv')",
+    "load_model": "bearingjax.load_model('train')",
+    "diagnose": "bearingjax.diagnose(x, rate=RATE, rpm=1410, bearing='6205')",
+    "diagnose, model": "bearingjax.diagnose(x, bearingjax.load_model('train'), rate=RATE)",
+    "diagnose, model, rpm": "bearingjax.diagnose(x, bearingjax.load_model('train'), rate=RATE, rpm=1410)",
+    "load_gan, sample": "bearingjax.load_gan('gan/gans/base/cgan/seed-0.npz').sample('healthy', 100 * scale)",
+    "rqa": "bearingjax.rqa(windows(1500))",
+    "rqa, histograms": "bearingjax.rqa(windows(1500), histograms=True)",
+    "rqa, target_rr": "bearingjax.rqa(windows(1500), target_rr=0.05)",
+    "recurrence_plot": "features('rqa').recurrence_plot(windows(300))",
+    "suggest_delay": "features('embedding').suggest_delay(x[: 9000 * scale])",
+    "suggest_dimension": "features('embedding').suggest_dimension(x[: 9000 * scale])",
+    "feature_matrices": "features('networks').feature_matrices(windows(2520), 'coupled', 600)",
+    "band_networks": "features('networks').band_networks(x[: 19_531 * scale], 600, 'wpli')",
+}
+_TWO_CALLS = """
+import importlib, time, numpy, soundfile, bearingjax
+features = lambda name: importlib.import_module("bearingjax.features." + name)
+scale = {scale}
+x, RATE = soundfile.read(f"{{scale}}.wav", dtype="float32")
+windows = lambda length: x[: 50 * scale * length].reshape(-1, length)
+for _ in range(2):
+    start = time.perf_counter()
+    found = {call}
+    getattr(found, "block_until_ready", int)()
+    print(time.perf_counter() - start)
+"""
 
 
 def write_inputs(folder: Path, scale: int) -> None:
@@ -59,6 +91,7 @@ def write_inputs(folder: Path, scale: int) -> None:
     (folder / f"{scale}/manifest.csv").write_text("\n".join(rows))
     signal = recording(rng, machine, 1410, RATE, 11 * scale)
     soundfile.write(folder / f"{scale}.wav", signal, RATE, "FLOAT")
+    scipy.io.savemat(folder / f"{scale}.mat", {"x": signal, "fs": RATE})
     np.savetxt(
         folder / f"{scale}.csv",
         np.c_[np.arange(len(signal)) / RATE, signal],
@@ -66,6 +99,13 @@ def write_inputs(folder: Path, scale: int) -> None:
         ",",
         header="time (s),x",
     )
+
+
+def _python(folder: Path, cache: str, *words: str) -> str:
+    environment = os.environ | {"BEARINGJAX_CACHE": cache}
+    return subprocess.run(
+        [sys.executable, *words], cwd=folder, env=environment, check=True, capture_output=True, text=True
+    ).stdout
 
 
 def cold_and_warm(folder: Path, arguments: str) -> list[float]:
@@ -76,30 +116,42 @@ def cold_and_warm(folder: Path, arguments: str) -> list[float]:
             shutil.rmtree(folder / "out", ignore_errors=True)
             (folder / "out").mkdir()
             start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, *words],
-                cwd=folder,
-                env=os.environ | {"BEARINGJAX_CACHE": cache},
-                check=True,
-                capture_output=True,
-            )
+            _python(folder, cache, *words)
             seconds.append(time.perf_counter() - start)
     return seconds
 
 
-def main() -> None:
+def first_and_second(folder: Path, call: str, scale: int) -> list[float]:
+    with tempfile.TemporaryDirectory() as cache:
+        return list(
+            map(float, _python(folder, cache, "-c", _TWO_CALLS.format(scale=scale, call=call)).split())
+        )
+
+
+def _print_row(name: str, seconds: list[float]) -> None:
+    cells = [f"{value:.2g}" if value < 10 else f"{value:.0f}" for value in seconds]
+    print(f"| `{name}` | {' | '.join([*cells, '', ''][:4])} |", flush=True)
+
+
+def time_commands(folder: Path) -> None:
     print("| Command | Usual, cold | Usual, warm | Tenfold, cold | Tenfold, warm |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for scale in (1, 10):
-            write_inputs(folder, scale)
-        for name, usual, tenfold in CASES:
-            seconds = cold_and_warm(folder, usual)
-            (folder / "out").rename(folder / name)  # later cases read the model and the workdir
-            seconds += cold_and_warm(folder, tenfold) if tenfold else []
-            cells = [f"{value:.2g}" if value < 10 else f"{value:.0f}" for value in seconds]
-            print(f"| `{name}` | {' | '.join([*cells, '', ''][:4])} |", flush=True)
+    for name, usual, tenfold in CASES:
+        seconds = cold_and_warm(folder, usual)
+        (folder / "out").rename(folder / name)  # later cases read the model and the workdir
+        _print_row(name, seconds + (cold_and_warm(folder, tenfold) if tenfold else []))
+
+
+def time_functions(folder: Path) -> None:
+    one_gan = f"{_RUN}1 --config.methods=cgan --config.gan.steps=50".replace("=out", "=gan")
+    _python(folder, str(folder / "cache"), "-m", "bearingjax", *one_gan.split())
+    print("| Function | Usual, first | Usual, next | Tenfold, first | Tenfold, next |\n|---|---|---|---|---|")
+    for name, call in FUNCTIONS.items():
+        _print_row(name, first_and_second(folder, call, 1) + first_and_second(folder, call, 10))
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in (1, 10):
+            write_inputs(Path(scratch), size)
+        time_commands(Path(scratch))
+        time_functions(Path(scratch))

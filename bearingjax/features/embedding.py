@@ -8,8 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from bearingjax.data.windows import evenly
 from bearingjax.errors import InputError
 from bearingjax.features.rqa_jobs import is_traced
+
+_MOST_QUERIES = 5000  # enough to know a share of 2% to a tenth of itself
 
 
 def check_counts(least: int, **values: Any) -> None:
@@ -97,7 +100,8 @@ def false_neighbours(signal: ArrayLike, delay: int = 1, max_dim: int = 10) -> np
     """For dimensions 1 to `max_dim`, the share of nearest neighbours that one more coordinate tears apart.
 
     After Kennel, Brown and Abarbanel (1992): the new coordinate differs by over ten times the old distance,
-    or the new distance is over twice the signal's deviation.
+    or the new distance is over twice the signal's deviation. The neighbours of up to 5,000 evenly spread
+    points are sought, among all the points.
     """
     from scipy.spatial import KDTree  # Slow to import, and every use of `rqa` comes through this file.
 
@@ -106,12 +110,14 @@ def false_neighbours(signal: ArrayLike, delay: int = 1, max_dim: int = 10) -> np
     count = point_count(len(values), max_dim + 1, delay)
     points = np.asarray(embed(values, max_dim + 1, delay, count), float).T
     deviation = values.std(dtype=float)
+    own = evenly(count, _MOST_QUERIES)
     shares = []
     for dim in range(1, max_dim + 1):
-        distances, nearest = KDTree(points[:, :dim]).query(points[:, :dim], k=2)
+        tree = KDTree(points[:, :dim], balanced_tree=False)
+        distances, nearest = tree.query(points[own, :dim], k=2, workers=-1)
         # Among identical points, the point itself need not come first.
-        neighbour = np.where(nearest[:, 0] == np.arange(count), nearest[:, 1], nearest[:, 0])
-        distance, gap = distances[:, 1], np.abs(points[:, dim] - points[neighbour, dim])
+        neighbour = np.where(nearest[:, 0] == own, nearest[:, 1], nearest[:, 0])
+        distance, gap = distances[:, 1], np.abs(points[own, dim] - points[neighbour, dim])
         torn = gap > np.maximum(10 * distance, 1e-5 * deviation)  # a smaller gap is only rounding
         shares.append(np.mean(torn | (np.hypot(distance, gap) > 2 * deviation)))
     return np.array(shares)
