@@ -12,7 +12,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from bearingjax.errors import InputError, unknown
-from bearingjax.settings import DEFAULTS, Resources, Settings, changed, checked, flatten
+from bearingjax.settings import DEFAULTS, Resources, Settings, as_flat, changed, checked, flatten
 
 _GRID_DEFAULTS: dict[str, Any] = {
     "name": "experiment",
@@ -67,9 +67,7 @@ def load_config(source: str | Path, overrides: Mapping[str, Any] | None = None) 
             raise unknown("config key", key, flat)
         config.update_from_flattened_dict({key: checked(key, _parsed(value, flat[key]), _ALL_DEFAULTS[key])})
     for key in (overrides or {}).keys() & DEFAULTS:
-        reached = [
-            flatten(dataclasses.asdict(s))[key] for one in scenarios(config) for s in one.methods.values()
-        ]
+        reached = [as_flat(s)[key] for one in scenarios(config) for s in one.methods.values()]
         if key in dict(config.grid) or flatten(config.to_dict())[key] not in reached:
             raise InputError(
                 f"--config.{key} would have no effect: the grid, scenarios or methods of {path} set it"

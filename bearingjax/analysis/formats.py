@@ -40,7 +40,7 @@ class Table:
 
 
 def as_text(table: Table) -> str:
-    lines = [[one_line(cell) for cell in row] for row in [table.header, *table.rows]]
+    lines = [[without_controls(cell) for cell in row] for row in [table.header, *table.rows]]
     widths = [max(map(len, column)) for column in zip(*lines)]
     specs = [f"{side}{width}" for side, width in zip(_sides(table, "<", ">"), widths)]
     return "\n".join([table.caption, *("  ".join(map(format, row, specs)).rstrip() for row in lines)])
@@ -48,7 +48,7 @@ def as_text(table: Table) -> str:
 
 def as_markdown(table: Table) -> str:
     def escaped(text: str) -> str:
-        text = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", one_line(text))
+        text = re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", without_controls(text))
         return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
     lines = [[escaped(cell) for cell in row] for row in [table.header, *table.rows]]
@@ -58,7 +58,7 @@ def as_markdown(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     def escaped(text: str) -> str:
-        return one_line(text).translate(_LATEX)
+        return without_controls(text).translate(_LATEX)
 
     header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in [table.header, *table.rows])
     lines = [
@@ -93,7 +93,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]], columns: Sequence[s
         writer.writerows([_spreadsheet_cell(row.get(name)) for name in header] for row in rows)
 
 
-def one_line(text: str) -> str:
+def without_controls(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f]", " ", text)
 
 

@@ -11,9 +11,10 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from bearingjax.analysis import style
+from bearingjax.bearings import Bearing
 from bearingjax.errors import InputError, unknown
 
-PARTS = ("inner", "outer", "ball", "cage")
+PARTS = Bearing._fields
 _MOST_POINTS = 2000
 _SEGMENT = 8192
 _MOST_SEGMENTS = 256

@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from bearingjax import storage
-from bearingjax.analysis.formats import one_line
+from bearingjax.analysis.formats import without_controls
 
 Look = dict[str, Any]  # the keyword arguments of a line
 
@@ -79,7 +79,7 @@ def dot(index: int) -> Look:
 
 def short(name: str, length: int = _LONGEST_NAME) -> str:
     """Cut in the middle, where names that share a stem or an ending differ least."""
-    name, half = one_line(name), (length - 1) // 2
+    name, half = without_controls(name), (length - 1) // 2
     return name if len(name) <= length else f"{name[:half]}…{name[-half:]}"
 
 
@@ -133,7 +133,7 @@ def panels(
             columnspacing=1.2,
             borderaxespad=0.1,
         )
-    figure.text(0.1 / _WIDTH, 0.07 / total, one_line(footer), color=GREY, size=7.5)
+    figure.text(0.1 / _WIDTH, 0.07 / total, without_controls(footer), color=GREY, size=7.5)
     return figure, made
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bearingjax.analysis import tables, wording
 from bearingjax.analysis.comparisons import METRICS, Comparison
-from bearingjax.analysis.formats import as_text, one_line
+from bearingjax.analysis.formats import as_text, without_controls
 from bearingjax.analysis.study import Scenario
 
 
@@ -20,4 +20,4 @@ def summary(scenarios: Sequence[Scenario], comparisons: Sequence[Comparison], no
         )
         blocks.append([heading, *(f"  {line}" for line in verdicts)])
     blocks.append([wording.finding(scenarios, comparisons)])
-    return "\n\n".join("\n".join(map(one_line, block)) for block in blocks)
+    return "\n\n".join("\n".join(map(without_controls, block)) for block in blocks)

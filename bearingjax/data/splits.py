@@ -9,6 +9,8 @@ from bearingjax.errors import InputError, unknown
 from bearingjax.records import Record, part_and_size
 from bearingjax.settings import Split
 
+_MOST_CONDITION_FOLDS = 10  # where each recording has its own, a fold apiece would take quadratic time
+
 
 class Stretch(NamedTuple):
     """The points `start` to `stop` of one record."""
@@ -55,8 +57,10 @@ def folds(records: Sequence[Record], split: Split) -> list[frozenset[int]]:
         groups = [{name} for name in conditions_of(records)]
         if split.held_out != "each":
             groups = [{pick_condition(records, split.held_out)}]
+        elif len(groups) > _MOST_CONDITION_FOLDS:
+            groups = _groups(records, column, _MOST_CONDITION_FOLDS)
     else:
-        groups = _specimen_groups(records, split.folds)
+        groups = _groups(records, column, split.folds)
         if split.held_out not in ("each", "last"):
             raise unknown("split.held_out under the bearing protocol", split.held_out, ["each", "last"])
         groups = groups if split.held_out == "each" else groups[-1:]
@@ -71,11 +75,11 @@ def folds(records: Sequence[Record], split: Split) -> list[frozenset[int]]:
     return held
 
 
-def _specimen_groups(records: Sequence[Record], count: int) -> list[set[str]]:
-    """Deal each class's specimens into groups, in the order of their numbers, so like sizes stay together."""
+def _groups(records: Sequence[Record], column: str, count: int) -> list[set[str]]:
+    """Deal each class's specimens or conditions into groups, by their numbers, so like ones stay together."""
     group_of: dict[str, int] = {}
     for label in dict.fromkeys(record.label for record in records):
-        names = {str(record.specimen) for record in records if record.label == label}
+        names = {getattr(record, column) for record in records if record.label == label}
         ordered = sorted(names, key=lambda name: (part_and_size(name)[1] or 0, name))
         for position, name in enumerate(ordered):
             group_of.setdefault(name, position * count // len(ordered))

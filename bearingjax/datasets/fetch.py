@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from bearingjax.errors import InputError
+from bearingjax.errors import InputError, one_line
 
 _TIMEOUT_SECONDS = 30
 _RETRIES = 2
@@ -62,7 +62,7 @@ def download(urls: Sequence[str], sha256: str, target: Path) -> Path:
             except ValueError:
                 cause = "the checksum is wrong"
             except OSError as error:
-                cause = " ".join(str(error).split())[:120]
+                cause = one_line(error)[:120]
     raise InputError(
         f"cannot download {target.name} ({cause}); fetch {' or '.join(urls)} yourself and put it in "
         f"{target.parent}, or set data.path to a folder that holds the data set"

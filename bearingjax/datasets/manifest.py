@@ -3,13 +3,14 @@
 import contextlib
 import csv
 import difflib
+import functools
 import hashlib
 import math
 import re
 import statistics
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bearingjax.bearings import Bearing, parse_bearing
@@ -53,10 +54,10 @@ def load(
     folder, rows = (path, _folder_rows(path)) if path.is_dir() else (path.parent, _table_rows(path))
     for column in ("label", "specimen", "condition"):
         _unify_spelling([row for row in rows.values() if column in row], column)
-    files = {}
+    files, listing = {}, functools.cache(_by_folded_name)
     for place, row in rows.items():  # first, so that a missing file is reported before a long read
         with _at(place):
-            files[place] = _locate(folder, row["file"])
+            files[place] = _locate(folder, row["file"], listing)
     records = []
     for place, row in rows.items():
         with _at(place):
@@ -183,14 +184,21 @@ def _unify_spelling(rows: list[Row], column: str) -> None:
         row[column] = usual[key]
 
 
-def _locate(folder: Path, listed: str) -> Path:
+def _by_folded_name(folder: Path) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {}
+    for path in folder.iterdir():
+        found.setdefault(path.name.casefold(), []).append(path)
+    return found
+
+
+def _locate(folder: Path, listed: str, listing: Callable[[Path], dict[str, list[Path]]]) -> Path:
     """The file, also when it is listed with the backslashes or letter case that Windows accepts."""
     relative = Path(listed.replace("\\", "/")).expanduser()
     found = folder
     for part in relative.parts:
         alike = [found / part]
         if not alike[0].exists() and found.is_dir():
-            alike = [other for other in found.iterdir() if other.name.casefold() == part.casefold()]
+            alike = listing(found).get(part.casefold(), [])
         if len(alike) != 1 or not alike[0].exists():
             raise InputError(f"no such file: {folder / relative} (paths are relative to the manifest)")
         found = alike[0]

@@ -14,6 +14,7 @@ from bearingjax.errors import InputError
 from bearingjax.features import evidence, lines
 from bearingjax.features.envelope import BANDS
 
+FLAT_SIGNAL = "The signal is flat; check the sensor and the channel."
 _TONAL_WEIGHT = 0.8  # tones that beat with each other also leave lines, so their depths count for less
 # The deepest comb explains the others; but a race's sideband can match its line and look like a ball's.
 _PRECEDENCE = np.array([1, 1, 0.75, 0.5])
@@ -94,7 +95,7 @@ def _check(samples: np.ndarray, rate: float, rpm: float, bearing: Bearing) -> No
 def _obstacle(samples: np.ndarray, rate: float, rpm: float, bearing: Bearing) -> str | None:
     """Why the recording cannot be analysed, if so."""
     if samples.min() == samples.max():
-        return "The signal is flat; check the sensor and the channel."
+        return FLAT_SIGNAL
     needed_rate = 5 * max(bearing) * rpm / 60  # the second harmonic must lie well inside the band
     if rate < needed_rate:
         return (

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from bearingjax.bearings import Bearing
 from bearingjax.data.resampling import resample
 from bearingjax.deploy.model import MARGIN, Ensemble, Familiar, Model, filtered, spectral_shape
-from bearingjax.deploy.physics import diagnose_signal
+from bearingjax.deploy.physics import FLAT_SIGNAL, diagnose_signal
 from bearingjax.errors import InputError
 from bearingjax.records import is_healthy, part_and_size
 from bearingjax.training.inputs import Sampling, featurize, kinematics, side_by_side
@@ -43,7 +43,7 @@ def vote(model: Model, samples: np.ndarray, rate: float, rpm: float | None, bear
             f"the recording lasts {len(samples) / rate:.3g} s, shorter than one window of {window:.3g} s"
         )
     if not signal.any():
-        return Vote("uncertain", 0.0, "The signal is flat; check the sensor and the channel.", {})
+        return Vote("uncertain", 0.0, FLAT_SIGNAL, {})
     reader = _Reader(signal, kinematics(rpm, bearing))
     found = _poll(model, reader.probabilities(usable[0]))
     if usable[0] is not ensembles[0]:

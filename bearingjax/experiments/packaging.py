@@ -12,6 +12,7 @@ from scipy.special import log_softmax
 
 from bearingjax import config as configs
 from bearingjax import results, runtime, storage
+from bearingjax.analysis.comparisons import METRICS
 from bearingjax.analysis.scores import SCORES
 from bearingjax.datasets.sources import load_records
 from bearingjax.deploy.model import Ensemble, Familiar, Model, spectral_shape
@@ -44,10 +45,7 @@ def temperature(logits: np.ndarray, labels: np.ndarray) -> float:
 
 
 def held_out_scores(scored: Sequence[RunResult]) -> dict[str, Any]:
-    means = {
-        name: float(np.mean([SCORES[name].of(run) for run in scored]))
-        for name in ("accuracy", "balanced_accuracy", "macro_f1")
-    }
+    means = {name: float(np.mean([SCORES[name].of(run) for run in scored])) for name in METRICS}
     return {
         "protocol": scored[0].protocol,
         "leaky": scored[0].protocol == "shuffled",

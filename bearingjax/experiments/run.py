@@ -62,9 +62,7 @@ def run(
         exhibits.write_missing(folder, cells)
         if len(chosen) == len(scenarios):
             shutil.rmtree(folder / "checkpoints", ignore_errors=True)
-        from bearingjax.analysis.publish import (
-            publish,
-        )  # Matplotlib can wait until there is something to draw.
+        from bearingjax.analysis.publish import publish  # Matplotlib can wait until now.
 
         return publish(folder)
 

@@ -21,15 +21,8 @@ from bearingjax.training.loop import History, Trained
 from bearingjax.training.runs import Run
 
 OUTPUTS = (
-    *(
-        "config.json",
-        "provenance.json",
-        "results.csv",
-        "comparisons.csv",
-        "classes.csv",
-        "groups.csv",
-        "report.html",
-    ),
+    *("config.json", "provenance.json", "report.html"),
+    *("results.csv", "comparisons.csv", "classes.csv", "groups.csv"),
     *("runs", "trained", "gans", "exhibits", "figures", "tables", "checkpoints"),
 )
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "numpy", "scipy")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bearingjax.errors import InputError
+from bearingjax.errors import InputError, one_line
 
 MAX_SAMPLES = 250_000_000  # 1 GB as float32; 81 minutes at 51.2 kHz
 
@@ -64,5 +64,5 @@ def reading(path: Path) -> Iterator[None]:
     except (PermissionError, MemoryError) as error:
         raise InputError(f"{path}: cannot read it ({error!r})") from error
     except Exception as error:  # the format libraries answer damage with every kind of exception
-        cause = " ".join(str(error).split())[:160] or type(error).__name__
+        cause = one_line(error)[:160] or type(error).__name__
         raise InputError(f"{path}: truncated, damaged or not a {path.suffix} file ({cause})") from error

@@ -115,3 +115,10 @@ def test_severity_ranges_are_table_6():
     assert {label: scarcity.severity_range(label, list(table)) for label in table} == table
     shares = scarcity.class_shares(list(table), Scarcity(by_severity=True), 3)
     assert all(low <= shares[label] <= high for label, (low, high) in table.items())
+
+
+def test_a_condition_for_each_recording_gives_ten_folds_that_each_hold_every_class():
+    records = [Record(np.zeros(9), 1.0, "ab"[i // 30], condition=f"{1400 + i} rpm") for i in range(60)]
+    folds = splits.folds(records, Split("condition"))
+    assert [sorted(records[i].label for i in fold) for fold in folds] == [list("aaabbb")] * 10
+    assert sorted(i for fold in folds for i in fold) == list(range(60))

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -89,6 +90,17 @@ def test_one_bad_file_among_many(folder, fresh, command, tmp_path):
     assert (
         "shorter than" in rows[0]["error"] and "too low" in rows[1]["error"] and done.stderr.count("\n") == 4
     )
+
+
+def test_files_of_any_length_use_the_features_that_training_compiled(folder, fresh, command, tmp_path):
+    for seconds in (2, 3, 17):
+        soundfile.write(
+            tmp_path / f"{seconds}.wav", np.resize(fresh[1].signal, 12_001 * seconds), 12_000, "FLOAT"
+        )
+    logging = os.environ | {"JAX_LOG_COMPILES": "1"}
+    done = command("diagnose", *tmp_path.glob("*.wav"), "--model", folder, "--rpm=1650", env=logging)
+    needed, found = map(done.stderr.count, ["Compiling jit(featurize)", "cache hit for 'jit_featurize'"])
+    assert needed == found == 2  # the orders and the spectrum
 
 
 def test_diagnosis_without_a_model_writes_its_page(fresh, capsys, tmp_path):

@@ -1,0 +1,53 @@
+"""An accelerator's arrangement of the runs, tried on a CPU."""
+
+import functools
+
+import jax
+import numpy as np
+
+from bearingjax.data.windows import Lane, make_table
+from bearingjax.imbalance import gan
+from bearingjax.imbalance.losses import LossShape
+from bearingjax.models.registry import MODELS
+from bearingjax.training import parallel, step
+
+TABLE = make_table([Lane(label, 2000 * label, 1500, 1) for label in range(2)], [1, 1], 4)
+POOL = np.random.default_rng(0).standard_normal(4000, np.float32)
+
+
+def assert_alike_under_vmap(function, monkeypatch):
+    def of_three_seeds():
+        batch = parallel.Batch(3, 3 * jax.device_count())
+        seeds = batch.put(np.arange(3, dtype=np.int32))
+        return batch.get(parallel.over_runs(function)(batch.active, parallel.share(POOL), seeds))
+
+    one_by_one = of_three_seeds()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-5), of_three_seeds(), one_by_one)
+
+
+def test_a_classifiers_gradients(monkeypatch):
+    program = step.Program(MODELS["cnn_bilstm"].build(2), (300,), batch_size=6)
+    ones, zero = np.ones(2, np.float32), np.float32(0)
+
+    def first_moments(pool, seed):
+        plan = step.Plan(seed, TABLE, ones, False, LossShape(0 * ones, 0 * ones, zero), 0.01, zero, 10, {})
+        return step.train_round(program, pool, step.init(program, seed), plan, ones)[0].optimizer.mu
+
+    assert_alike_under_vmap(first_moments, monkeypatch)
+
+
+def test_a_gans_gradients(monkeypatch):
+    program = gan.GanProgram("dense", 2, 300, steps=1)
+
+    def first_moments(pool, seed):
+        state = gan.train_round(program, pool, gan.init(program, seed), TABLE, seed, 0)
+        return [moments.mean for moments in state.moments]
+
+    assert_alike_under_vmap(first_moments, monkeypatch)
+
+
+def test_chunks_have_one_size_and_give_every_row_once():
+    sizes = set()
+    found = parallel.in_chunks(lambda rows: sizes.add(len(rows)) or 2 * rows, count=11, size=4)
+    assert found.tolist() == list(range(0, 22, 2)) and sizes == {4}
