@@ -5,6 +5,7 @@ DATA_FOLDER holds cwru/ and hit/ (with location.csv). Without it, only simulated
 
 import argparse
 import collections
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -110,6 +111,12 @@ def main() -> None:
     }.items():
         rows = ((kind, list(map(outcome, simulated_machines(kind, args.machines)))) for kind in kinds)
         _print_table(title, rows)
+    errors = itertools.cycle([-0.2, -0.1, 0.1, 0.2])
+    rows = (
+        (kind, list(map(outcome, simulated_machines(kind, args.machines), errors)))
+        for kind in ("inner", "outer")
+    )
+    _print_table("Simulated, speed 10 or 20% off", rows)
 
 
 if __name__ == "__main__":

@@ -169,7 +169,8 @@ def _search(
 
     shared = weighted_combs(spectra).depth.max(1)
     hidden = jnp.sqrt(evidence.CLEAR * lines.read(spectra.floor[:, 0], spectra.turns * bearing))
-    findings = depth.reshape(-1, 2, BANDS).max(2).T, combs.lone_depth.max(1), shared, hidden
+    stray = (evidence.find_any_comb(cleaned) * jnp.where(evidence.WITH_TONES, _TONAL_WEIGHT, 1)).max()
+    findings = depth.reshape(-1, 2, BANDS).max(2).T, combs.lone_depth.max(1), shared, hidden, stray
     columns = (depth + combs.lone_depth / 100).argmax(1)  # lone lines break the tie where there is no comb
     return findings, columns, position[parts, columns]
 

@@ -22,6 +22,9 @@ _NAMES = {
     "cage": "the cage",
 }
 _TOO_CLOSE = "Harmonics of the shaft or the mains lie too close to the lines of {}."
+_FITS_NO_PART = (
+    "There are strong, regular impacts, but their rate fits no part. Check the speed and the bearing."
+)
 
 
 class Findings(NamedTuple):
@@ -31,6 +34,7 @@ class Findings(NamedTuple):
     lone: np.ndarray  # of a first line, with or without harmonics
     shared: np.ndarray  # of a comb that may be the shaft's or the mains'
     hidden: np.ndarray  # of the deepest line that the floor could hide
+    stray: np.ndarray  # of a comb at any rate at all: one number
 
 
 class Verdict(NamedTuple):
@@ -76,5 +80,7 @@ def _healthy_or_uncertain(findings: Findings) -> Verdict:
         if nearness.max() >= 1:
             part = _PARTS[nearness.argmax()]
             return Verdict("uncertain", 0, reason.format(_NAMES[part]), (part,))
-    nearest = max(nearness.max() for nearness, _ in doubts)
+    if findings.stray >= _FAULT:
+        return Verdict("uncertain", 0, _FITS_NO_PART)
+    nearest = max(findings.stray / _FAULT, *(nearness.max() for nearness, _ in doubts))
     return Verdict("healthy", 1 - nearest / 2, "No part's fault lines stand out in any band.")

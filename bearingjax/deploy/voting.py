@@ -1,5 +1,6 @@
 """Diagnosis with a saved model: its windows vote, unless the recording is unlike its training data."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -52,16 +53,24 @@ def vote(model: Model, samples: np.ndarray, rate: float, rpm: float | None, bear
             why = "the recording is too short for fault orders"
         found = found._replace(reason=f"{found.reason} Judged from the waveform alone: {why}.")
     strange = _strangeness(usable[0].familiar, spectral_shape(signal), model.classes, found.verdict)
-    orders = next((one for one in usable if one.sampling.kind == "orders"), None)
-    if orders and rpm and bearing:
+    by_kind = {one.sampling.kind: one for one in usable}
+    if "orders" in by_kind and rpm and bearing:
+        physics = functools.cache(lambda: diagnose_signal(samples, rate, rpm, bearing))
         # Fault orders carry over to other bearings and machines, but only where there are lines to read.
-        by_orders = _poll(model, reader.probabilities(orders))
-        if strange or by_orders.verdict != found.verdict:
-            physics = diagnose_signal(samples, rate, rpm, bearing).verdict
-            if _agree(by_orders.verdict, physics) and (strange or not _agree(found.verdict, physics)):
-                why = strange or f"Its spectrum suggests {found.verdict}, but its lines do not."
-                reason = f"{by_orders.reason} {why} Judged from its fault orders alone."
-                found, strange = by_orders._replace(reason=reason), ""
+        by_orders = _poll(model, reader.probabilities(by_kind["orders"]))
+        if (
+            (strange or by_orders.verdict != found.verdict)
+            and _agree(by_orders.verdict, physics().verdict)
+            and (strange or not _agree(found.verdict, physics().verdict))
+        ):
+            why = strange or f"Its spectrum suggests {found.verdict}, but its lines do not."
+            reason = f"{by_orders.reason} {why} Judged from its fault orders alone."
+            found, strange = by_orders._replace(reason=reason), ""
+        # A wrong speed hides every line, and must not pass for health.
+        if is_healthy(found.verdict) and not strange and "spectrum" in by_kind:
+            alone = _poll(model, reader.probabilities(by_kind["spectrum"])).verdict
+            if not is_healthy(alone) and physics().verdict != "healthy":
+                strange = f"Its fault orders suggest health, but its waveform {alone}. {physics().reason}"
     if strange:
         return Vote("uncertain", 0.0, strange, found.votes)
     if found.confidence < _SURE:

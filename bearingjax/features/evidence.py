@@ -19,6 +19,7 @@ _CAGE_HARMONICS = 12
 _FLOOR_ORDERS = 1.5  # wide, since a ball that strikes in bursts leaves humps rather than lines
 _LINE_WIDTH = 0.01  # of its frequency, on each side
 _FLATTEN_ORDERS = 6  # wide enough to leave a fault's own harmonics standing
+_LOWEST_ORDER = 1.5  # half that of a small bearing's outer race
 _MAINS_HZ = (50, 60)
 
 
@@ -99,11 +100,15 @@ def sideband_spacing(spectra: OrderSpectra, bearing: jax.Array) -> jax.Array:
     return spectra.turns * jnp.array([1, 1, bearing[3], bearing[3]])
 
 
-def find_combs(spectra: OrderSpectra, bearing: jax.Array) -> Combs:
-    ratios = spectra.power / spectra.floor
+def _ratios_and_depths(spectra: OrderSpectra) -> tuple[jax.Array, jax.Array]:
     depths = jnp.sqrt(lines.line_power(spectra.power, spectra.floor, _LINE_WIDTH) / envelope.WINDOW_BINS)
-    first = candidates(spectra, bearing)
-    spacing = sideband_spacing(spectra, bearing)[:, None]
+    return spectra.power / spectra.floor, depths
+
+
+def _comb_depths(
+    ratios: jax.Array, depths: jax.Array, first: jax.Array, spacing: ArrayLike
+) -> tuple[jax.Array, jax.Array]:
+    """Of the combs that begin at the bins `first` [parts, steps], and of their first lines alone."""
 
     def line(number: int, offsets: jax.Array) -> tuple[jax.Array, jax.Array]:
         """A pair of sidebands is never deeper than its centre, so it stands in for one that is hidden."""
@@ -128,6 +133,19 @@ def find_combs(spectra: OrderSpectra, bearing: jax.Array) -> Combs:
         lone, jnp.where(WITH_TONES[None, None], jnp.minimum(*harmonics), 2 * jnp.maximum(*harmonics))
     )
 
+    return comb, lone
+
+
+def find_any_comb(spectra: OrderSpectra) -> jax.Array:
+    """[2 * BANDS]: the depth of the deepest comb at any rate that a race or a ball could have."""
+    first = jnp.arange(len(spectra.power) // 3, dtype=jnp.float32)[None]
+    comb, _ = _comb_depths(*_ratios_and_depths(spectra), first, 0)
+    return jnp.where(first[0, :, None] >= _LOWEST_ORDER * spectra.turns, comb[0], 0).max(0)
+
+
+def find_combs(spectra: OrderSpectra, bearing: jax.Array) -> Combs:
+    (ratios, depths), first = _ratios_and_depths(spectra), candidates(spectra, bearing)
+    comb, lone = _comb_depths(ratios, depths, first, sideband_spacing(spectra, bearing)[:, None])
     # A damaged ball gives the first few cage harmonics too. Only a sharp impact gives most of a dozen.
     position = first[3, :, None] * jnp.arange(1, _CAGE_HARMONICS + 1)[None]
     clear = lines.read(ratios, position) >= FAINT

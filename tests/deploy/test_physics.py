@@ -195,3 +195,9 @@ def test_hit(real_data):
     assert counts["right"] >= 17
     assert set(counts) <= {"right", "inner+outer"}
     assert set(outcomes([r for r in records if r.label == "healthy"], 1.0)) <= {"right", "uncertain"}
+
+
+@pytest.mark.parametrize("error", [-0.2, 0.1])
+def test_a_wrong_speed_is_a_doubt_and_not_health(error):
+    found = diagnose_signal(simulate("outer"), RATE, RPM * (1 + error), BEARING)
+    assert found.verdict == "uncertain" and "Check the speed" in found.reason

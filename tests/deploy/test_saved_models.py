@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import json
 import os
 import shutil
@@ -62,6 +63,11 @@ def test_another_machine_is_judged_by_its_orders_or_not_at_all(model, fresh):
         assert bearingjax.diagnose(elsewhere, model, rate=12_000).verdict == "uncertain"
         found = bearingjax.diagnose(elsewhere, model, rate=12_000, rpm=1650)
         assert found.verdict == record.label and "fault orders alone" in found.reason
+
+
+def test_a_wrong_speed_does_not_make_a_fault_healthy(model, fresh):
+    for record, rpm in itertools.product(fresh[1:], (1400, 1950)):
+        assert bearingjax.diagnose(record.signal, model, rate=12_000, rpm=rpm).verdict != "healthy"
 
 
 def odd_signals(points):
