@@ -50,6 +50,7 @@ def convergence(scenario: Scenario) -> Figure:
         seed_dots(speed, row, SCORES["converged_epoch"].shown(runs))
         seed_dots(best, row, 100 * stacked(runs, "validation_accuracy").max(1))
     speed.set_xlim(left=0)
+    best.set_xlim(right=min(best.get_xlim()[1], 100.5))
     return figure
 
 
