@@ -11,6 +11,7 @@ from typing import Any
 
 import filelock
 import numpy as np
+import pyarrow
 import tensorflow_datasets as tfds
 import tqdm
 
@@ -70,6 +71,7 @@ def prepared(name: str, sources: Collection[Path], generate: Callable[[], Iterab
         except (OSError, ValueError):  # the prepared copy is damaged
             shutil.rmtree(folder, ignore_errors=True)
             examples = _examples(with_progress, folder)
+    pyarrow.default_memory_pool().release_unused()  # or it keeps twice the size of the data
     return [_record(example) for example in examples]
 
 
