@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/cgan_wheelset.py --only='*-20' --config.seeds=3
 
-On two cores it takes an estimated 5 minutes as above, and an hour in full.
+On two cores it takes an estimated 4 minutes as above, and an hour in full.
 """
 
 from ml_collections import ConfigDict

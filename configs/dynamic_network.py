@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/dynamic_network.py
 
-On two cores it takes about a minute and a quarter.
+On two cores it takes about a minute.
 """
 
 from ml_collections import ConfigDict

@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/imbalance.py
 
-On two cores it takes an estimated 7 minutes.
+On two cores it takes an estimated 8 minutes.
 """
 
 from ml_collections import ConfigDict

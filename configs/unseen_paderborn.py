@@ -3,7 +3,7 @@
     python launch.py --config=configs/unseen_paderborn.py
     python launch.py --config=configs/unseen_paderborn.py --config.data.name=paderborn
 
-On two cores it takes an estimated 10 minutes on simulated data.
+On two cores it takes an estimated 8 minutes on simulated data.
 """
 
 from ml_collections import ConfigDict

@@ -34,11 +34,11 @@ def run(args: argparse.Namespace) -> int:
 
     from bearingjax.deploy.diagnosis import diagnose
 
+    runtime.prepare_for_training()  # On the same devices, what training compiled serves here too.
     model = None
     if args.model:
         from bearingjax.deploy.model import load_model
 
-        runtime.prepare_for_training()  # On the same devices, what training compiled serves here too.
         model = load_model(args.model)
     entries, status = [], 0
     for file in args.files:
