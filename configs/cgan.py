@@ -2,7 +2,7 @@
 
     python launch.py --config=configs/cgan.py --only='*-20' --config.seeds=3
 
-On two cores it takes about 4 minutes as above, and an estimated hour in full.
+On two cores it takes about 4 minutes as above, 20 without --only, and an estimated hour in full.
 """
 
 from ml_collections import ConfigDict
