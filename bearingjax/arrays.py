@@ -40,14 +40,12 @@ def map_rows(function: Callable[..., Array], *arrays: Array) -> Array:
     return jax.lax.map(lambda rows: function(*rows), arrays)
 
 
-def segment_sums(values: Array, segments: Array, count: int) -> Array:
-    """[count]: the sum of the values in each segment. `segments` rise from 0 in steps of 0 or 1."""
-    if namespace(values) is not np:
-        return namespace(values).zeros(count, values.dtype).at[segments].add(values, indices_are_sorted=True)
-    sums = np.zeros(count, values.dtype)
+def segment_summer(segments: Array, count: int) -> Callable[[Array], Array]:
+    """A function from values to the sum in each of `count` segments, which rise from 0 in steps of 0 or 1."""
+    if (xp := namespace(segments)) is not np:
+        return lambda values: xp.zeros(count, values.dtype).at[segments].add(values, indices_are_sorted=True)
     starts = segments.searchsorted(np.arange(segments[-1] + 1, dtype=segments.dtype))
-    sums[: len(starts)] = np.add.reduceat(values, starts)
-    return sums
+    return lambda values: np.append(np.add.reduceat(values, starts), np.zeros(count - len(starts), values.dtype))
 
 
 def softmax(values: Array, axis: int = -1) -> Array:

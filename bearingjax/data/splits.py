@@ -51,6 +51,18 @@ def check_lengths(records: Sequence[Record], points: int) -> None:
             )
 
 
+def source_records(records: Sequence[Record], split: Split, held_out: frozenset[int]) -> list[int]:
+    """Those that a fold may learn labels from: not held out, and in a group that `split.sources` names."""
+    named = split.sources and matching(values_of(records, split.protocol), split.sources, "split.sources")
+    return [
+        index
+        for index, record in enumerate(records)
+        if record.label is not None
+        and index not in held_out
+        and (not named or (record.group(split.protocol) or "") in named)
+    ]
+
+
 def split_records(
     records: Sequence[Record], split: Split, held_out: frozenset[int], min_segment: int, seed: int
 ) -> Segments:
@@ -59,7 +71,7 @@ def split_records(
     rng = np.random.default_rng([seed, 0])
     test = split.test if split.protocol in WITHIN_RECORDS else 0.0
     shares = np.array([(1 - test) * (1 - split.validation), (1 - test) * split.validation, test])
-    sources = split.sources and matching(values_of(records, split.protocol), split.sources, "split.sources")
+    sources = set(source_records(records, split, held_out))
     parts = Segments([], [], [], [])
     uncut: dict[str, list[Segment]] = {}
     for index, record in enumerate(records):
@@ -68,7 +80,7 @@ def split_records(
             parts.unlabelled.append(whole)
         elif index in held_out:
             parts.test.append(whole)
-        elif sources and (record.group(split.protocol) or "") not in sources:
+        elif index not in sources:
             continue
         elif split.protocol == "shuffled":
             starts = range(0, record.points - min_segment + 1, max(min_segment // 2, 1))
@@ -83,7 +95,7 @@ def split_records(
         order = rng.permutation(len(pieces))
         for part, start, stop in _cuts(len(pieces), shares, np.arange(3)):
             parts[part].extend(pieces[i] for i in sorted(order[start:stop]))
-    if sources and not parts.train:
+    if split.sources and not parts.train:
         raise InputError("split.sources names only what is held out, which leaves nothing to train on")
     for name, segments, needed in zip(parts._fields, parts, [True, True, test > 0]):
         if needed and not segments:

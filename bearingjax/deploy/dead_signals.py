@@ -7,7 +7,7 @@ import functools
 
 import numpy as np
 
-from bearingjax.arrays import median
+from bearingjax import arrays
 
 _ADVICE = "check the sensor and the channel, and that the machine was running."
 _EXCERPT = 2**17  # samples
@@ -51,7 +51,7 @@ def _likeness(excerpt: np.ndarray, rate: float) -> str | None:
         return None
     excerpt -= excerpt.mean()
     spectrum = np.fft.rfft(excerpt * _window(len(excerpt)))
-    power = spectrum.real**2 + spectrum.imag**2
+    power = arrays.power(spectrum)
     if power[2 * _TONE_BINS :].sum() < _LEAKAGE * power.sum():
         return "only drift"
     peaks = _tones(power)
@@ -78,7 +78,7 @@ def _window(length: int) -> np.ndarray:
 
 def _tones(power: np.ndarray) -> np.ndarray:
     """The bins of the peaks that stand far above their surroundings."""
-    high = np.flatnonzero(power > max(_LINE_HEIGHT * median(power), _LEAKAGE * power.max()))
+    high = np.flatnonzero(power > max(_LINE_HEIGHT * arrays.median(power), _LEAKAGE * power.max()))
 
     def around(bins: np.ndarray, reach: int) -> np.ndarray:
         """[bins, neighbours], reflected at the ends."""
@@ -87,7 +87,7 @@ def _tones(power: np.ndarray) -> np.ndarray:
 
     peaks = high[(power[high] == around(high, 3).max(axis=1)) & (high > 2)]
     # A sensor's own noise rises towards 0 Hz, and that slope is no tone.
-    floors = median(around(peaks, 16))
+    floors = arrays.median(around(peaks, 16))
     return peaks[power[peaks] > _TONE_HEIGHT * floors]
 
 
@@ -111,7 +111,7 @@ def _has_rhythm(spectrum: np.ndarray) -> bool:
         bands = spectrum[: len(spectrum) // count * count].reshape(count, -1)
         envelopes = np.abs(np.fft.ifft(bands)) ** 2
         lines = np.abs(np.fft.rfft(envelopes)[:, _TONE_BINS:]) ** 2
-        if lines.shape[1] >= 64 and (lines.max(axis=1) > _LINE_HEIGHT * median(lines)).any():
+        if lines.shape[1] >= 64 and (lines.max(axis=1) > _LINE_HEIGHT * arrays.median(lines)).any():
             return True
     return False
 

@@ -178,7 +178,7 @@ def _stopped(samples: np.ndarray, rate: float) -> np.ndarray:
         return stopped
     # Differences weigh the high frequencies, which drift and hum do not reach.
     levels = np.abs(np.diff(samples[: count * size].reshape(count, size))).mean(axis=1, dtype=np.float64)
-    if levels.max() <= _SUSPECT_RATIO * levels.min():
+    if levels.max() <= _SUSPECT_RATIO * levels.min():  # Smoothing could only bring them closer.
         return stopped
     padded = np.pad(levels, _SMOOTHING_BLOCKS // 2, mode="reflect")
     levels = median(sliding_window_view(padded, _SMOOTHING_BLOCKS))

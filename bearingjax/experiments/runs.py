@@ -21,9 +21,7 @@ from bearingjax.training.history import History
 from bearingjax.training.rounds import Plan, Round
 
 _WIDEST_SPEED_SPREAD = 1.5
-_SHOT_SHARE = (
-    0.5  # of each class's draws after pretraining; the rest keep the other groups from being forgotten
-)
+_SHOT_SHARE = 0.5  # of each class's draws after pretraining; the rest keep the other groups in mind
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

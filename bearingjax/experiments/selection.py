@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from bearingjax import metrics
-from bearingjax.data.folds import WITHIN_RECORDS, hold_out, values_of
-from bearingjax.data.splits import matching
+from bearingjax.data.folds import WITHIN_RECORDS, hold_out
+from bearingjax.data.splits import source_records
 from bearingjax.data.windows import Windows
 from bearingjax.errors import InputError
 from bearingjax.experiments import evaluation, sweep
@@ -64,12 +64,7 @@ def _trials(run: Run, select_on: str) -> dict[Run, Windows]:
     split, records = run.settings.split, run.corpus.records
     if split.protocol in WITHIN_RECORDS or split.shots:
         raise InputError("select_on=domain needs a protocol that holds out a group, and no split.shots")
-    groups = matching(values_of(records, split.protocol), split.sources or "*", "split.sources")
-    sources = [
-        index
-        for index, record in enumerate(records)
-        if record.label is not None and index not in run.held_out and record.group(split.protocol) in groups
-    ]
+    sources = source_records(records, split, run.held_out)
     trials = {}
     for inner in hold_out([records[index] for index in sources], dataclasses.replace(split, held_out="each")):
         held_out = frozenset(sources[index] for index in inner)

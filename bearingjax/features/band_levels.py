@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bearingjax import fourier
+from bearingjax import arrays, fourier
 
 
 def power_spectrum(
@@ -20,7 +20,7 @@ def power_spectrum(
     frames = sliding_window_view(np.asarray(samples, np.float64), size, axis=-1)[..., :: max(size // 2, 1), :]
     window = np.hanning(size + 1)[:-1]
     spectra = fourier.rfft((frames - frames.mean(-1, keepdims=True)) * window)
-    power = np.mean(spectra.real**2 + spectra.imag**2, axis=-2) / (size * (window @ window))
+    power = np.mean(arrays.power(spectra), axis=-2) / (size * (window @ window))
     power[..., 1 : (size + 1) // 2] *= 2  # the negative frequencies
     return power, rate / size
 

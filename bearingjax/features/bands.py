@@ -8,8 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from bearingjax.arrays import power
 from bearingjax.data.framing import standardize
 from bearingjax.errors import InputError
+from bearingjax.features.hilbert import analytic, scaled, sides
 
 BANDS = 10
 
@@ -53,7 +55,7 @@ def band_pass(signals: ArrayLike, band: tuple[float, float]) -> jax.Array:
     kept = (frequencies >= band[0]) & (frequencies <= band[1])
     if not kept[1:].any():
         raise InputError(f"the band {band} is too narrow for a signal of {length} points")
-    return jnp.fft.irfft(_scaled(jnp.fft.rfft(signals), kept), length)
+    return jnp.fft.irfft(scaled(jnp.fft.rfft(signals), kept), length)
 
 
 def power_spectrum(signals: ArrayLike, rate: float = 1.0) -> jax.Array:
@@ -61,8 +63,8 @@ def power_spectrum(signals: ArrayLike, rate: float = 1.0) -> jax.Array:
     signals = centre(signals)
     length = signals.shape[-1]
     window = np.hanning(length + 1)[:-1]
-    spectrum = jnp.fft.rfft(_scaled(signals, window))
-    return _scaled(spectrum.real**2 + spectrum.imag**2, _sides(length) / np.sum(window**2)) / rate
+    spectrum = jnp.fft.rfft(scaled(signals, window))
+    return scaled(power(spectrum), sides(length) / np.sum(window**2)) / rate
 
 
 def shortest_frame(top: float = 1.0) -> int:
@@ -85,22 +87,6 @@ def band_powers(signals: ArrayLike, top: float = 1.0) -> jax.Array:
     length = np.shape(signals)[-1]
     density = power_spectrum(signals)
     return jnp.stack([density[..., bins].sum(-1) for bins in band_bins(length, top)], -1) / length
-
-
-def _sides(length: int) -> np.ndarray:
-    """2 for the bins of a real signal's spectrum that stand for a negative frequency too, else 1."""
-    bins = np.arange(length // 2 + 1)
-    return np.where((bins == 0) | (2 * bins == length), 1, 2).astype(np.float32)
-
-
-def _scaled(values: jax.Array, gains: np.ndarray) -> jax.Array:
-    return values * jnp.expand_dims(gains, range(values.ndim - gains.ndim))
-
-
-def analytic(signals: ArrayLike, gains: np.ndarray | float = 1.0) -> jax.Array:
-    """The analytic signal, after scaling each bin: its modulus is the envelope, its angle the phase."""
-    length = np.shape(signals)[-1]
-    return jnp.fft.ifft(_scaled(jnp.fft.rfft(signals), gains * _sides(length)), length)
 
 
 def envelopes(signals: ArrayLike, top: float = 1.0) -> jax.Array:

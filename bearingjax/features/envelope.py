@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bearingjax.arrays import Array, as_float32, fft_for, namespace, power, segment_sums
+from bearingjax.arrays import Array, as_float32, fft_for, namespace, power, segment_summer
 from bearingjax.features.dither import dither
+from bearingjax.features.hilbert import analytic
 
 # (k, n): the spectrum is cut into k equal bands, of which the lowest n are used. The last two rows
 # serve recordings sampled far above the machine's resonances.
@@ -33,12 +34,9 @@ class BandSpectra(NamedTuple):
 def envelope_spectrum(signal: Array, rate: Array) -> tuple[Array, Array]:
     """Frequencies in Hz, and the amplitude of the squared envelope's spectrum along the last axis."""
     signal, rate = as_float32(signal, rate)
-    fft, length = fft_for(signal), signal.shape[-1]
-    bins = np.arange(length // 2 + 1, dtype=np.float32)
-    spectrum = fft.rfft(signal - signal[..., :1])
-    sides = np.broadcast_to(np.float32(2) * (bins > 0) - (2 * bins == length), spectrum.shape)
-    envelope = power(fft.ifft(spectrum * sides, length))
-    return bins * (rate / length), abs(fft.rfft(envelope - envelope.mean(-1, keepdims=True))) * (2 / length)
+    length, envelope = signal.shape[-1], power(analytic(signal - signal[..., :1]))
+    spectrum = fft_for(signal).rfft(envelope - envelope.mean(-1, keepdims=True))
+    return np.arange(length // 2 + 1, dtype=np.float32) * (rate / length), abs(spectrum) * (2 / length)
 
 
 def tapered_spectrum(signal: Array) -> Array:
@@ -112,11 +110,11 @@ def _local_mean(values: Array, width: Array) -> Array:
     xp, cells = namespace(values), len(values) // 4 + 2
     position = xp.arange(len(values), dtype=np.float32) / xp.maximum(width, np.float32(4))
     cell, share = position.astype(int), position - xp.floor(position)
+    cell_sums = segment_summer(cell, cells)
 
     # Each value is shared between its two nearest cells, and reads its mean back from the same two.
     def shared(weights: Array) -> Array:
-        lower, upper = (segment_sums(weights * part, cell, cells) for part in (1 - share, share))
-        return lower + xp.roll(upper, 1)
+        return cell_sums(weights * (1 - share)) + xp.roll(cell_sums(weights * share), 1)
 
     mean = shared(values) / xp.maximum(shared(1), _TINY)
     return mean[cell] * (1 - share) + mean[1:][cell] * share

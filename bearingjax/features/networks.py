@@ -12,7 +12,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from bearingjax.errors import InputError, lookup
-from bearingjax.features import bands
+from bearingjax.features import bands, hilbert
 from bearingjax.features.embedding import as_signals, check_counts
 from bearingjax.features.rqa import MEASURES, recurrence_plot, rqa
 
@@ -99,12 +99,12 @@ def _products(nodes: jax.Array) -> jax.Array:
 
 
 def _phase_locking(envelopes: jax.Array) -> jax.Array:
-    return jnp.abs(_products(jnp.sign(bands.analytic(envelopes)))) / envelopes.shape[-1]
+    return jnp.abs(_products(jnp.sign(hilbert.analytic(envelopes)))) / envelopes.shape[-1]
 
 
 def _phase_lag(envelopes: jax.Array) -> jax.Array:
     """The weighted phase-lag index of Vinck et al. (2011)."""
-    nodes = bands.analytic(envelopes)
+    nodes = hilbert.analytic(envelopes)
     lead = (nodes[..., :, None, :] * nodes[..., None, :, :].conj()).imag
     total = jnp.abs(lead).sum(-1)
     return jnp.where(total > _FLAT**0.5, jnp.abs(lead.sum(-1)) / total, 0)  # no lag at all is not a lag

@@ -4,7 +4,7 @@ import pytest
 import scipy.signal
 
 from bearingjax import InputError
-from bearingjax.features import bands
+from bearingjax.features import bands, hilbert
 
 TIME = np.arange(1000)
 
@@ -20,7 +20,7 @@ def test_spectra_agree_with_scipy(length):
     np.testing.assert_allclose(jax.jit(bands.power_spectrum)(signals, 12_000), density, 1e-3, 1e-9)
     powers = density[:, 1:].reshape(2, 10, 10).sum(-1) * 12_000 / length
     np.testing.assert_allclose(jax.jit(bands.band_powers)(signals), powers, 1e-4)
-    np.testing.assert_allclose(jax.jit(bands.analytic)(signals), scipy.signal.hilbert(signals), atol=1e-5)
+    np.testing.assert_allclose(jax.jit(hilbert.analytic)(signals), scipy.signal.hilbert(signals), atol=1e-5)
 
 
 def test_frames_overlap_by_six_tenths():

@@ -107,13 +107,13 @@ def _band_levels(signal: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarra
     length = min(max(length, 4 * _FEWEST_BINS), len(signal))
     frames = sliding_window_view(signal, length)
     power, bin_hz = power_spectrum(frames[:: max(length // 2, len(frames) // _MOST_FRAMES, 1)], rate)
-    density = _median(power.T) / bin_hz
+    density = _lower_median(power.T) / bin_hz
     edges = np.minimum(np.rint(BAND_EDGES / bin_hz).astype(int), len(density))
     bands = [
         np.sort(density[low:high])[(high - low - 1) // 3] if high - low >= _FEWEST_BINS else math.nan
         for low, high in itertools.pairwise(edges)
     ]
-    return _decibels(_median(power.sum(axis=1))), _decibels(np.array(bands))
+    return _decibels(_lower_median(power.sum(axis=1))), _decibels(np.array(bands))
 
 
 def _combs(signal: np.ndarray, rate: float, rpm: Speed | None, bearing: Bearing | None) -> np.ndarray:
@@ -160,7 +160,7 @@ def _envelope_power(band: np.ndarray, points: int) -> np.ndarray:
 
 def _comb_heights(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For the comb whose last harmonic lies at each point: the mean height of its lines, and of its floor."""
-    cells = _median(power[: len(power) // _FLOOR_POINTS * _FLOOR_POINTS].reshape(-1, _FLOOR_POINTS))
+    cells = _lower_median(power[: len(power) // _FLOOR_POINTS * _FLOOR_POINTS].reshape(-1, _FLOOR_POINTS))
     points = np.arange(len(power))
     floor = np.interp(points, _FLOOR_POINTS * (np.arange(len(cells)) + 0.5), _decibels(cells / math.log(2)))
     height = np.maximum(_decibels(power) - floor, 0)
@@ -168,8 +168,8 @@ def _comb_heights(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return height[lines].mean(axis=0), floor[lines].mean(axis=0)
 
 
-def _median(values: np.ndarray) -> np.ndarray:
-    """The lower median along the last axis. On short rows it is several times quicker than `np.median`."""
+def _lower_median(values: np.ndarray) -> np.ndarray:
+    """Along the last axis. Stored readings were taken so, and new ones must compare with them."""
     return np.sort(values)[..., (values.shape[-1] - 1) // 2]
 
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from bearingjax.models.fast import winograd
 from bearingjax.models.fast.control import materialize, rearranged, rows, tuned_for_cpu
-from bearingjax.models.fast.stock.window import Window, taps
 
 Array = jax.Array
 _MIN_WINOGRAD_LENGTH = 48  # the patches of a shorter sequence stay in the cache, and are as quick
@@ -55,10 +54,10 @@ def _convolve(x: Array, kernel: Array) -> Array:
 def _by_winograd(x: Array, kernel: Array) -> Array:
     """As `_convolve`, for a sequence under three taps."""
     channels, length, batch = x.shape
-    tiles = Window(winograd.TILE, winograd.OUTPUTS, 1, 1, -(-length // winograd.OUTPUTS))
-    inputs = winograd.mixed(winograd.OF_INPUTS, taps(x, 1, tiles), axis=0).reshape(tiles.size, channels, -1)
+    inputs = winograd.of_inputs(x, 1, 1, length)
     weights = winograd.mixed(winograd.OF_KERNEL, jnp.unstack(rearranged(kernel, 0, 2, 1)), axis=0)
-    products = materialize(weights @ inputs).reshape(tiles.size, -1, tiles.positions, batch)
+    products = materialize(weights @ inputs.reshape(winograd.TILE, channels, -1))
+    products = products.reshape(winograd.TILE, -1, *inputs.shape[2:])
     return rows(winograd.mixed(winograd.TO_OUTPUTS, jnp.unstack(products), axis=2))[:, : length * batch]
 
 

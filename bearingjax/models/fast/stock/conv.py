@@ -79,13 +79,12 @@ def _by_bands(x: Array, kernel: Array, windows: list[Window], together: int) -> 
 def _by_winograd(x: Array, kernel: Array, windows: list[Window]) -> Array:
     """Along the first axis, which has three taps."""
     (stack, batch), first = x.shape[:2], windows[0]
-    tiles = Window(TILE, winograd.OUTPUTS, 1, first.before, -(-first.positions // winograd.OUTPUTS))
-    x = mixed(winograd.OF_INPUTS, taps(x, 2, tiles), axis=0)
+    x = winograd.of_inputs(x, 2, first.before, first.positions)
     kernel = mixed(winograd.OF_KERNEL, jnp.unstack(materialize(kernel), axis=1), axis=0)
     y = _convolve(
         x.reshape(TILE * stack, -1, *x.shape[4:]), kernel.reshape(-1, *kernel.shape[2:]), windows[1:]
     )
-    y = materialize(y.reshape(TILE, stack, batch, tiles.positions, *y.shape[2:]))
+    y = materialize(y.reshape(TILE, stack, batch, -1, *y.shape[2:]))
     y = mixed(winograd.TO_OUTPUTS, jnp.unstack(y), axis=3)
     return y.reshape(stack, batch, -1, *y.shape[4:])[:, :, : first.positions]
 

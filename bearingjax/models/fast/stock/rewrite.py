@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn
 
 from bearingjax.models.fast.control import tuned_for_cpu
-from bearingjax.models.fast.stock import conv, dense, pool
+from bearingjax.models.fast.stock import channel_maps, conv, dense, pool
 
 # A rule takes a primitive's operand types and parameters. It gives a function of the operands, or else None.
 _RULES: dict[str, Callable[..., Callable[..., jax.Array] | None]] = {
@@ -39,7 +39,10 @@ def fast_apply(model: nn.Module, variables: Any, *args: Any, **kwargs: Any) -> A
 
 
 def _rewritten(jaxpr: Jaxpr) -> Jaxpr:
-    return jaxpr.replace(eqns=[_replacement(equation) for equation in jaxpr.eqns])
+    chains = channel_maps.chains(jaxpr, _is_ordinary)
+    return jaxpr.replace(
+        eqns=[channel_maps.folded(chain) if len(chain) > 1 else _replacement(*chain) for chain in chains]
+    )
 
 
 def _replacement(equation: JaxprEqn) -> JaxprEqn:
