@@ -105,8 +105,9 @@ def test_batch_norm_with_pooling(assert_same, space):
     )
 
 
-def test_bilstm(assert_same):
-    x, ours = noise(3, 5, 6), layers.MeanBiLstm(4)
+@pytest.mark.parametrize("steps", [1, 5, 9])  # the longest runs in a compiled loop
+def test_bilstm(assert_same, steps):
+    x, ours = noise(3, steps, 6), layers.MeanBiLstm(4)
     variables = jax.tree.map(lambda leaf: leaf + 0.1 * noise(*leaf.shape), ours.init(KEY, flipped(x)))
 
     def theirs(variables, x):

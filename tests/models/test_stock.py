@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from bearingjax import runtime
 from bearingjax.models.fast import fast_apply, plain_layers
+from bearingjax.models.fast.stock import channel_maps
 
 KEY = jax.random.key(0)
 SLOW_OPERATIONS = ("stablehlo.convolution", "select_and_scatter")
@@ -201,3 +202,40 @@ def test_explicitly_sharded_rows_stay_as_written():
 def test_an_accelerator_keeps_flaxs_own(monkeypatch):
     monkeypatch.setattr(runtime, "on_cpu", lambda: False)
     assert slow_operations(nn.Conv(2, 3), noise(2, 8, 2))
+
+
+def normed(x):
+    return nn.BatchNorm(use_running_average=False)(x)
+
+
+def pooled(x):
+    return nn.max_pool(x, (3,) * (x.ndim - 2), (2,) * (x.ndim - 2), "SAME")
+
+
+def read_twice(x):
+    y = nn.relu(normed(x))
+    return pooled(y) + y[:, ::2]
+
+
+@pytest.mark.parametrize(
+    ("block", "shape", "joined"),
+    [
+        (lambda x: pooled(nn.relu(normed(x))), (4, 9, 8), [5]),
+        (lambda x: nn.relu(pooled(normed(x))), (3, 5, 6, 8), [4]),
+        (lambda x: pooled(nn.relu(nn.Conv(8, 3)(x))), (4, 9, 2), [3]),
+        (lambda x: pooled(nn.relu6(normed(x))), (4, 9, 8), [3]),
+        (lambda x: pooled(normed(nn.relu(nn.Dense(8)(x)))), (4, 9, 8), [2, 4]),
+        (lambda x: pooled(nn.gelu(normed(x))), (4, 9, 8), [3]),
+        (read_twice, (4, 9, 8), [4]),
+    ],
+)
+def test_maps_of_each_channel_are_joined_and_follow_the_pool(assert_same, block, shape, joined):
+    model, x = Calling(block), noise(*shape) + 2
+    variables = variables_for(model, x)  # About half of the scales are negative.
+
+    def by(apply):
+        return lambda variables, x: apply(model, variables, x, mutable=True)[0]
+
+    assert_same(by(fast_apply), by(nn.Module.apply), variables, x, tolerance=3e-4)
+    chains = channel_maps.chains(jax.make_jaxpr(by(nn.Module.apply))(variables, x).jaxpr, lambda _: True)
+    assert [len(chain) for chain in chains if len(chain) > 1] == joined

@@ -16,14 +16,16 @@ from jax.extend.core import Jaxpr, JaxprEqn, Var
 from bearingjax.models.fast.stock import pool
 
 _AFFINE, _RELU, _POOL = ("add", "sub", "mul"), "relu", "reduce_window_max"
+_PRIMITIVES = (*_AFFINE, _POOL, "custom_jvp_call")
 
 
 def chains(jaxpr: Jaxpr, is_eligible: Callable[[JaxprEqn], bool]) -> list[list[JaxprEqn]]:
     """Its equations in order: those that `folded` can join together, and every other one alone."""
     read = [*jaxpr.outvars, *(operand for equation in jaxpr.eqns for operand in equation.invars)]
     readers = collections.Counter(operand for operand in read if isinstance(operand, Var))
-    kinds = {one.outvars[0]: kind for one in jaxpr.eqns if (kind := _kind(one)) and is_eligible(one)}
-    found: dict[Var | int, list[JaxprEqn]] = {}  # each chain under its result
+    steps = [one for one in jaxpr.eqns if one.primitive.name in _PRIMITIVES and is_eligible(one)]
+    kinds: dict[Any, str | None] = {step.outvars[0]: _kind(step) for step in steps}
+    found: dict[Any, list[JaxprEqn]] = {}  # each chain under its result
 
     for index, equation in enumerate(jaxpr.eqns):
         if not (equation.outvars and (kind := kinds.get(equation.outvars[0]))):
@@ -45,11 +47,10 @@ def folded(chain: Sequence[JaxprEqn]) -> JaxprEqn:
 
 
 def _kind(equation: JaxprEqn) -> str | None:
-    """What it does to each channel of float32 activations [batch, *space, channels], if a chain can hold it."""
+    """What it does to each channel of float32 [batch, *space, channels], if a chain can hold it."""
     name = equation.primitive.name
-    if name not in (*_AFFINE, _POOL, "custom_jvp_call") or not equation.invars:
-        return None
-    x, *others = (operand.aval for operand in equation.invars)
+    types: list[Any] = [operand.aval for operand in equation.invars]
+    x, *others = types
     if x.dtype != jnp.float32 or x.ndim < 3:
         return None
     if name in _AFFINE:

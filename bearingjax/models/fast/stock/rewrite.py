@@ -28,8 +28,9 @@ _NESTING = {"jit", "scan", "checkpoint", "remat2"}
 def fast_apply(model: nn.Module, variables: Any, *args: Any, **kwargs: Any) -> Any:
     """`model.apply(variables, *args, **kwargs)`, arranged for a CPU. Call it inside `jax.jit`.
 
-    Convolutions, max pooling and dense layers keep their parameters, and their results and gradients agree to
-    rounding. On an accelerator, and inside `plain_layers()`, it is `model.apply` itself.
+    Every layer keeps its parameters, and results and gradients agree to rounding.
+
+    On an accelerator, and inside `plain_layers()`, it is `model.apply` itself.
     """
     if not tuned_for_cpu():
         return model.apply(variables, *args, **kwargs)
