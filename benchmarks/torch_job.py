@@ -20,13 +20,13 @@ from bearingjax.experiments.plan import cells_of
 from bearingjax.experiments.runs import Run
 from bearingjax.training.history import Validation
 from benchmarks.torch_models import CnnBiLstm
-from benchmarks.torch_steps import on_one_core
+from benchmarks.torch_steps import channels_last, on_one_core
 
 
 def train(run: Run, pool: torch.Tensor, folder: Path) -> float:
     torch.manual_seed(run.seed)
     rng, settings, classes = np.random.default_rng(run.seed), run.settings.train, len(run.counts)
-    crops, model = pool.unfold(0, run.corpus.input.points, 1), CnnBiLstm(classes)
+    crops, model = pool.unfold(0, run.corpus.input.points, 1), channels_last(CnnBiLstm(classes))
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(
         optimizer, run.recipe.rounds * run.recipe.program.steps
@@ -83,7 +83,6 @@ def share_of_runs(folder: Path, processes: int, index: int) -> list[float]:
     torch.set_num_threads(runtime.cores())
     if processes > 1:
         on_one_core(index)
-        runtime.keep_freed_memory()
     dyncw = config.load_config("dyncw")
     runs = [cell.runs[0] for cell in cells_of(config.scenarios(dyncw), dyncw.seeds, Library())]
     pool = torch.from_numpy(runs[0].corpus.pool())

@@ -71,9 +71,15 @@ def stepper(loss: Callable[[], torch.Tensor], weights: Any, **options: Any) -> S
     return step
 
 
-def on_one_core(index: int) -> None:
+def on_one_core(core: int) -> None:
     torch.set_num_threads(1)
-    pin_to_core(index)
+    torch.set_flush_denormal(True)
+    pin_to_core(core)
+    runtime.keep_freed_memory()
+
+
+def channels_last(model: torch.nn.Module) -> torch.nn.Module:
+    return cast(Any, model).to(memory_format=torch.channels_last)  # PyTorch's stubs lack it
 
 
 def on_cpu(case: str, arrangement: str, core: int = 0) -> Step:
@@ -82,9 +88,7 @@ def on_cpu(case: str, arrangement: str, core: int = 0) -> Step:
     model, *batch = build(case)
     if tuned:
         on_one_core(core)
-        runtime.keep_freed_memory()
-        torch.set_flush_denormal(True)
-        model = cast(Any, model).to(memory_format=torch.channels_last)  # PyTorch's stubs lack it
+        model = channels_last(model)
     loss = functools.partial(torch.compile(model) if arrangement == "compiled" else model, *batch)
     return stepper(loss, model.parameters(), fused=tuned or None)
 
