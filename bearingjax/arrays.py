@@ -45,7 +45,9 @@ def segment_summer(segments: Array, count: int) -> Callable[[Array], Array]:
     if (xp := namespace(segments)) is not np:
         return lambda values: xp.zeros(count, values.dtype).at[segments].add(values, indices_are_sorted=True)
     starts = segments.searchsorted(np.arange(segments[-1] + 1, dtype=segments.dtype))
-    return lambda values: np.append(np.add.reduceat(values, starts), np.zeros(count - len(starts), values.dtype))
+    return lambda values: np.append(
+        np.add.reduceat(values, starts), np.zeros(count - len(starts), values.dtype)
+    )
 
 
 def softmax(values: Array, axis: int = -1) -> Array:

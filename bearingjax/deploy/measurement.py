@@ -17,9 +17,7 @@ from bearingjax.io.options import AUTOMATIC, ReadOptions
 from bearingjax.io.read import Signal, read_channels
 from bearingjax.units import Unit, parse_unit
 
-_TACHOMETER_TOLERANCE = (
-    1.3  # its mean speed over the stated one, or the reverse; beyond, one of them is wrong
-)
+_TACHOMETER_TOLERANCE = 1.3  # its mean speed over the stated one, or the reverse; beyond, one is wrong
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -34,7 +34,8 @@ class BandSpectra(NamedTuple):
 def envelope_spectrum(signal: Array, rate: Array) -> tuple[Array, Array]:
     """Frequencies in Hz, and the amplitude of the squared envelope's spectrum along the last axis."""
     signal, rate = as_float32(signal, rate)
-    length, envelope = signal.shape[-1], power(analytic(signal - signal[..., :1]))
+    signal = signal - signal[..., :1]  # so that a constant becomes exactly zero
+    length, envelope = signal.shape[-1], power(analytic(signal - signal.mean(-1, keepdims=True)))
     spectrum = fft_for(signal).rfft(envelope - envelope.mean(-1, keepdims=True))
     return np.arange(length // 2 + 1, dtype=np.float32) * (rate / length), abs(spectrum) * (2 / length)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bearingjax import fourier
+from bearingjax import arrays, fourier
 from bearingjax.errors import unknown
 from bearingjax.units import GRAVITY, Unit
 
@@ -72,8 +72,7 @@ def measure_levels(
     centred -= centred.mean()
     rms = math.sqrt(centred @ centred / len(centred))
     crest = float(np.abs(centred).max() / rms) if rms else 0.0
-    is_velocity = unit is not None and unit.quantity == "velocity"
-    powers = np.mean([_powers(frame, rate, is_velocity, rpm) for frame in _frames(centred, rate)], axis=0)
+    powers = np.mean([_powers(frame, rate, unit, rpm) for frame in _frames(centred, rate)], axis=0)
     velocity, acceleration, envelope = np.sqrt(powers[:3]).tolist()
     shares = (float(powers[3] / powers[0]), float(powers[4] / powers[0])) if rpm and velocity else None
     if unit is None:
@@ -124,12 +123,16 @@ def _frames(signal: np.ndarray, rate: float) -> list[np.ndarray]:
     ]
 
 
-def _powers(frame: np.ndarray, rate: float, is_velocity: bool, rpm: float | None) -> np.ndarray:
-    """The mean squares of the velocity, the acceleration, its envelope, and the velocity at 1x and 2x."""
+def _powers(frame: np.ndarray, rate: float, unit: Unit | None, rpm: float | None) -> np.ndarray:
+    """The mean squares of the velocity, the acceleration, its envelope, and the velocity at 1x and 2x.
+
+    With no unit only the velocity's shares are of use, so nothing far above its band is computed.
+    """
     spectrum, bin_hz = np.fft.rfft(frame, norm="forward"), rate / len(frame)
-    bins, power = _reassigned(spectrum, len(frame))
-    hz = bins * bin_hz
     low, high = VELOCITY_BAND
+    is_velocity = unit is not None and unit.quantity == "velocity"
+    bins, power = _reassigned(spectrum, len(frame), len(spectrum) if unit else int(1.1 * high / bin_hz) + 4)
+    hz = bins * bin_hz
     above = hz >= low * (1 - _EDGE_TOLERANCE)
     hz, power = hz[above], power[above]
     acceleration = power * (2 * np.pi * hz) ** 2 if is_velocity else power
@@ -140,23 +143,23 @@ def _powers(frame: np.ndarray, rate: float, is_velocity: bool, rpm: float | None
         velocity[np.abs(hz * 60 / (order * rpm) - 1) <= _SPEED_TOLERANCE].sum() if rpm else 0.0
         for order in _CAUSES
     ]
-    return np.array(
-        [velocity.sum(), acceleration.sum(), _envelope_power(spectrum, bin_hz, is_velocity), *shaft]
-    )
+    envelope = _envelope_power(spectrum, bin_hz, is_velocity) if unit else 0.0
+    return np.array([velocity.sum(), acceleration.sum(), envelope, *shaft])
 
 
-def _reassigned(spectrum: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Under Hann's window, the place that each bin leaked from (Auger and Flandrin, 1995), and its power.
+def _reassigned(spectrum: np.ndarray, length: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Under Hann's window, the place that each of the first `count` bins leaked from, and its power.
 
-    Integration divides by the frequency. By the bin's own, a 30 Hz tone in 0.1 s would read 6% high.
+    This is Auger and Flandrin's reassignment (1995). Integration divides by the frequency, and by the bin's
+    own, a 30 Hz tone in 0.1 s would read 6% high.
     """
     if len(spectrum) < 2:
         return np.zeros(1), np.zeros(1)
     # The window and its slope each mix a bin with its neighbours. This bin 0 leaves no mean under the window.
     ends = [spectrum[1].conj(), spectrum[1].real], [spectrum[length - len(spectrum)].conj()]
-    padded = np.concatenate([ends[0], spectrum[1:], ends[1]])
+    padded = np.concatenate([ends[0], spectrum[1:], ends[1]])[: count + 2]
     windowed = padded[1:-1] - (padded[:-2] + padded[2:]) / 2
-    power = windowed.real**2 + windowed.imag**2
+    power = arrays.power(windowed)
     shift = ((padded[:-2] - padded[2:]) * windowed.conj()).real / np.maximum(2 * power, np.finfo(float).tiny)
     bins = np.arange(len(power)) + np.clip(shift, -2, 2)  # the window's main lobe ends two bins away
     return bins, power * (2 / 1.5)

@@ -14,7 +14,13 @@ from bearingjax.features.spectrum import signature
 from bearingjax.inputs.input import InputType
 from bearingjax.registry import Lazy
 
-_MATRICES = ("energy", "recurrence", "recurrence_all", "network", "coupled")  # `networks.KINDS` would import JAX
+_MATRICES = (
+    "energy",
+    "recurrence",
+    "recurrence_all",
+    "network",
+    "coupled",
+)  # `networks.KINDS` would import JAX
 
 
 def _each_channel(compute: Callable[[Array], Array], windows: Array) -> Array:
