@@ -34,9 +34,9 @@ def cache_dir() -> Path:
 @functools.cache
 def cores() -> int:
     """How many cores this process may use, given its affinity and a container's CPU limit."""
-    import joblib
+    import loky
 
-    return joblib.cpu_count()
+    return loky.cpu_count()
 
 
 def one_blas_thread() -> contextlib.AbstractContextManager[object]:

@@ -2,14 +2,13 @@
 
 import multiprocessing
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from typing import Any, TypeVar
 
-from bearingjax import runtime
+from bearingjax import processes, runtime
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,10 +45,8 @@ def map_on_cores(
     else:
         pool = futures.ThreadPoolExecutor(workers)
     try:
-        with runtime.one_blas_thread():
+        with runtime.one_blas_thread(), processes.reporting_lost_workers():
             yield from pool.map(function, items, chunksize=max(chunk, 1))
-    except futures.BrokenExecutor as error:
-        raise OSError("a worker process was killed, perhaps for want of memory") from error
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -57,7 +54,7 @@ def map_on_cores(
 def _adopt(function: Callable[[Any], Any]) -> None:
     global _function
     _function = function
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports an interruption, once.
+    processes.leave_interruptions_to_parent()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -1,26 +1,28 @@
 """Trains the comb network on simulated recordings alone: python -m bearingjax.experiments.comb_training"""
 
 import argparse
+import functools
 from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import joblib
 import numpy as np
 import optax
 
-from bearingjax import runtime, storage
+from bearingjax import storage
 from bearingjax.experiments.comb_examples import comb_example
 from bearingjax.models import comb_network
 from bearingjax.objectives.objective import Batch, Forward, Objective
+from bearingjax.processes import fresh_workers
 from bearingjax.training.step import Trainer
 
 _BATCH = 64
 _VALIDATION_SHARE = 0.03
 _LEAST_DEVIATION = 0.2  # of a feature, so that one that is nearly constant is not blown up
 _MOST_WORKERS = 8
+_CHUNK = 100  # examples in one message to a worker
 
 
 class CombNetwork(nn.Module):
@@ -37,10 +39,9 @@ class CombNetwork(nn.Module):
 
 def simulate(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Evidence [count, sources, candidates, features] and targets [count, combs], on all the cores."""
-    # joblib keeps each worker's BLAS to one thread; with more, they spin against each other.
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
-        in_parallel = joblib.Parallel(min(runtime.cores(), _MOST_WORKERS), batch_size=100)
-        evidence, targets = zip(*in_parallel(joblib.delayed(comb_example)(seed, i) for i in range(count)))
+    with fresh_workers(min(count // _CHUNK, _MOST_WORKERS)) as workers:
+        examples = workers.map(functools.partial(comb_example, seed), range(count), chunksize=_CHUNK)
+        evidence, targets = zip(*examples)
     return np.stack(evidence), np.stack(targets).reshape(count, -1)
 
 

@@ -58,7 +58,8 @@ _in_frames = functools.partial(
     InputType, form="matrix", fewest_points=336, round_points=Lazy("inputs.matrices:nine_frames")
 )
 _SPECTRUM = InputType(_spectrum, "vector", runs_in="both", fewest_points=512, round_points=_quick_length)
-_ORDERS = InputType(_orders, "orders", runs_in="both", fewest_points=1024, round_points=_quick_length)
+_window_by_window = functools.partial(InputType, holds_the_lock=True, round_points=_quick_length)
+_ORDERS = _window_by_window(_orders, "orders", runs_in="both", fewest_points=1024)
 BUNDLED = {
     "waveform": InputType(form="waveform"),
     "stft": InputType(Lazy("inputs.matrices:stft"), "matrix"),
@@ -66,7 +67,7 @@ BUNDLED = {
     **{edge: _in_frames(Lazy("inputs.matrices:synchrony", (edge,))) for edge in ("plv", "wpli")},
     "spectrum": _SPECTRUM,
     "orders": _ORDERS,
-    "combs": InputType(_combs, "combs", runs_in="numpy", fewest_points=2048, round_points=_quick_length),
+    "combs": _window_by_window(_combs, "combs", runs_in="numpy", fewest_points=2048),
     "fused": InputType(
         form="vector",
         parts=(("orders", _ORDERS), ("spectrum", _SPECTRUM)),

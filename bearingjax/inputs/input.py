@@ -30,6 +30,7 @@ class InputType:
     physical: bool = False
     # Under `both`, NumPy computes and JAX traces for export. A registered type is tried in JAX, then NumPy.
     runs_in: Literal["jax", "numpy", "both"] = "jax"
+    holds_the_lock: bool = False  # Python's: it makes small NumPy calls, for one window after another
     parts: tuple[tuple[str, "InputType"], ...] = ()  # the inputs that are concatenated to make this one
     fewest_points: int = 16
     round_points: Callable[[int], int] = int  # to a length of window that suits it
@@ -102,12 +103,12 @@ class Input:
     @property
     def traceable(self) -> bool:
         """Whether JAX can compile and export it. An input in plain NumPy runs on the host."""
-        return self.type.compute is None or self.type.runs_in == "both" or _probe(self)[1]
+        return self.type.compute is None or self.type.runs_in == "both" or self.is_compiled
 
     @property
     def is_compiled(self) -> bool:
         """Whether JAX computes the features of windows that NumPy holds."""
-        return self.type.compute is not None and self.type.runs_in == "jax" and self.traceable
+        return self.type.compute is not None and self.type.runs_in == "jax" and _probe(self)[1]
 
     def features(self, windows: Array, kinematics: Array) -> Array:
         """[batch, *shape] from windows [batch, *channel_axis, points] and the `kinematics_of` each."""

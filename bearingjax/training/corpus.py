@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import jax
 import numpy as np
 
 from bearingjax import runtime
@@ -16,12 +15,13 @@ from bearingjax.data.windows import WindowRange
 from bearingjax.errors import InputError
 from bearingjax.inputs.input import Input, kinematics_of
 from bearingjax.labels import Fault, class_faults, part_and_size
+from bearingjax.processes import fresh_workers
 from bearingjax.records import Record
 from bearingjax.threads import in_chunks
 
 MOST_VALUES = 2**30  # of the records: 4 GiB
 MOST_POOL_VALUES = 2**31 - 2**28  # with synthetic windows; rounded up, it is still within 32-bit indices
-_WINDOWS_WORTH_COMPILING = 4000
+_WINDOWS_WORTH_A_PROCESS = 60  # they take about as long as it takes to start
 
 
 def faults_of(records: Sequence[Record], classes: Sequence[str]) -> list[Fault | None]:
@@ -164,13 +164,12 @@ def featurize_all(
     if input.is_waveform:
         return np.concatenate([windows for windows, _ in groups])
     rows = [(window, kinematics) for windows, kinematics in groups for window in windows]
+    is_apart = input.type.holds_the_lock
 
-    # NumPy needs no compiling, but Python's lock keeps it from filling many cores or an accelerator.
-    is_large = len(rows) >= _WINDOWS_WORTH_COMPILING and (runtime.cores() > 4 or not runtime.on_cpu())
-    compiles = input.is_compiled or (is_large and input.traceable)
+    with fresh_workers(len(rows) // _WINDOWS_WORTH_A_PROCESS if is_apart else 0) as workers:
 
-    def compute(chosen: np.ndarray) -> Any:
-        windows, kinematics = map(np.stack, zip(*(rows[i] for i in chosen)))
-        return input.features(jax.device_put(windows) if compiles else windows, kinematics)
+        def compute(chosen: np.ndarray) -> Any:
+            batch = map(np.stack, zip(*(rows[i] for i in chosen)))
+            return workers.submit(input.features, *batch).result() if is_apart else input.features(*batch)
 
-    return in_chunks(compute, len(rows), input.chunk, input.name if progress else "", pad=compiles)
+        return in_chunks(compute, len(rows), input.chunk, input.name if progress else "", input.is_compiled)

@@ -1,5 +1,6 @@
 import dataclasses
 
+import jax
 import numpy as np
 import pytest
 import scipy.signal
@@ -108,13 +109,22 @@ def test_every_kind_of_matrix_is_an_input():
     assert set(KINDS) <= set(BUNDLED)
 
 
-@pytest.mark.parametrize("kind", ["spectrum", "orders"])
-def test_a_large_job_on_many_cores_is_compiled_and_gives_the_same_features(kind, monkeypatch):
+@pytest.mark.parametrize("kind", ["orders", "combs"])
+def test_a_large_job_runs_in_other_processes_and_gives_the_same_features(kind, monkeypatch):
     input = Input(kind, BUNDLED[kind], 8000, 2048, channels=2)
     windows = np.random.default_rng(0).standard_normal((5, 2, 2048), np.float32)
     groups = [(windows, kinematics_of(1733, CATALOGUE["6205"]))]
-    by_numpy = corpus.featurize_all(input, groups)
-    monkeypatch.setattr(corpus, "_WINDOWS_WORTH_COMPILING", 5)
-    monkeypatch.setattr(runtime, "cores", lambda: 8)
-    compiled = corpus.featurize_all(input, groups)
-    assert np.mean(np.abs(compiled - by_numpy) < 1e-3) > 0.995 and not np.array_equal(compiled, by_numpy)
+    here = corpus.featurize_all(input, groups)
+    monkeypatch.setattr(corpus, "_WINDOWS_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(runtime, "cores", lambda: 2)
+    monkeypatch.setattr("bearingjax.inputs.input._compute", None)  # so that this process cannot do the work
+    np.testing.assert_array_equal(corpus.featurize_all(input, groups), here)
+
+
+@pytest.mark.parametrize("kind", ["spectrum", "orders"])
+def test_jax_gives_numpys_features_but_for_near_ties(kind):
+    input = Input(kind, BUNDLED[kind], 8000, 2048, channels=2)
+    windows = np.random.default_rng(0).standard_normal((3, 2, 2048), np.float32)
+    by_numpy, compiled = (input.features(x, KINEMATICS) for x in (windows, jax.device_put(windows)))
+    assert isinstance(by_numpy, np.ndarray) and isinstance(compiled, jax.Array)
+    assert np.mean(np.abs(compiled - by_numpy) < 1e-3) > 0.995
