@@ -22,7 +22,7 @@ def rfft(signals: np.ndarray, length: int | None = None, bins: int | None = None
     if parts > 1 and bins and 2 * bins * parts <= length and length % parts == 0 and given <= length:
         if given % parts:
             signals = np.concatenate([signals, np.zeros((*batch, -given % parts), signals.dtype)], axis=-1)
-        spectra = rfft(signals.reshape(*batch, -1, parts).mT, length // parts)[..., :bins]
+        spectra = rfft(signals.reshape(*batch, -1, parts).mT, length // parts, bins)
         return (spectra * _delays(length, parts, bins, spectra.dtype)[(None,) * len(batch)]).sum(-2)
     # Unless it is asked to scale them, NumPy takes float32 through float64, a row at a time.
     return _in_lanes(np.fft.rfft, signals, length, norm="forward")[..., :bins] * length

@@ -109,20 +109,17 @@ def check_signal(samples: np.ndarray, rate: float) -> CheckedSignal:
 
 def clipped_share(samples: np.ndarray) -> float:
     """The share of samples [time] that pile up at the lowest or the highest value."""
-    ordered = np.sort(samples)
-    extent = float(ordered[-1]) - float(ordered[0])
-    if not extent:
-        return 0.0
-    return (_at_limit(ordered, extent) + _at_limit(-ordered[::-1], extent)) / len(samples)
+    extent = float(samples.max()) - float(samples.min())
+    return (_at_limit(samples, extent) + _at_limit(-samples, extent)) / len(samples) if extent else 0.0
 
 
-def _at_limit(ordered: np.ndarray, extent: float) -> int:
-    """How many of these rising samples lie at a limit below them."""
-    depths = np.array([0.002 * extent, 0.022 * extent], ordered.dtype)
-    at, near = ordered.searchsorted(ordered[0] + depths, "right")
+def _at_limit(samples: np.ndarray, extent: float) -> int:
+    """How many samples lie at a limit below them."""
+    bounds = samples.min() + np.array([0.002 * extent, 0.022 * extent], samples.dtype)
+    at, near = (np.count_nonzero(samples <= bound) for bound in bounds)
     if at <= near - at or at < 2:
         return 0
-    values, counts = np.unique(ordered[: 3 * at + 200], return_counts=True)
+    values, counts = np.unique(np.sort(samples)[: 3 * at + 200], return_counts=True)
     gaps = np.diff(values.astype(np.float64))
     # Rounding also makes the lowest values equal, the more often the closer they lie to the next ones.
     by_chance = (gaps.min() / gaps[:4].mean()) ** (counts[0] - 1) if len(gaps) else 0

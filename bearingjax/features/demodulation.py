@@ -62,8 +62,8 @@ def envelope_spectra(samples: np.ndarray, turns: float, top_order: float, harmon
         cut = views[:, : count * width].reshape(len(VIEWS), count, width)
         kurtosis[:, rows] = _demodulate(cut, level[:, rows])
     level += _LEAST_DEPTH
-    np.log10(level, out=level)
-    level *= 20
+    np.log(level, out=level)  # Without AVX-512, `log10` is not vectorised.
+    level *= 2 / _PER_DB
     return EnvelopeSpectra(
         level, _over_floor(level, cell), kurtosis, bands, _vibration(spectrum, turns, cell)
     )

@@ -5,8 +5,6 @@ import datetime
 import re
 from collections.abc import Sequence
 
-from dateutil import parser
-
 from bearingjax.errors import InputError
 
 _SPREADSHEET_EPOCH = datetime.datetime(1899, 12, 30)
@@ -14,7 +12,6 @@ _IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)"
     r"(?:[-_.T ]{0,3}(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d))?)?(?!\d)"
 )
-_WORDS = parser.parserinfo()
 _UNIX_TIME = r"1\d{9}(\d{3})?"  # seconds or milliseconds, from 2001 to 2033
 
 
@@ -101,12 +98,15 @@ def _certain_time(text: str) -> datetime.datetime | None:
     text = re.sub("[年月]", "-", text).replace("日", " ")
     if re.match(r"\d{4}", text):
         return _parse(text, day_first=False)
-    names_month = any(_WORDS.month(word) for word in re.findall(r"[^\W\d_]+", text))
+    from dateutil.parser import parserinfo
+
+    names_month = any(map(parserinfo().month, re.findall(r"[^\W\d_]+", text)))
     return _parse(text, day_first=True) if names_month else None
 
 
 def _parse(text: str, day_first: bool) -> datetime.datetime:
     """dateutil fills a missing year, month or day from its default, so two defaults expose that."""
+    from dateutil import parser
 
     def zone(name: str | None, offset: int | None) -> int | None:
         return offset  # a name such as CST means several things, and counts as local time
