@@ -60,10 +60,14 @@ def steps(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def gpu(options: argparse.Namespace) -> Iterator[Row]:
-    for runs, case in itertools.product((10, 120), options.cases):
-        ours = in_new_process("jax_steps", case, runs)["ours"]
-        for peer, theirs in in_new_process("torch_steps", case, "gpu", runs).items():
-            yield _row(f"{case} step, {runs} runs, GPU", peer, ours, theirs)
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The sides share the GPU's memory.
+    for runs, case in itertools.product(options.runs, options.cases):
+        layouts = ["streams"] if STEP_CASES[case].is_recurrent else ["streams", "vmap"]
+        arrangements = layouts + [f"{layout}+compile" for layout in layouts if not options.eager_only]
+        sides = {f"PyTorch, {how}": [command("torch_gpu", case, how, runs)] for how in arrangements}
+        seconds = take_turns({"ours": [command("jax_steps", case, runs)], **sides}, options.turns)
+        for peer in sides:
+            yield _row(f"{case} step, {runs} runs, GPU", peer, seconds["ours"], seconds[peer])
 
 
 def rqa() -> list[Row]:
@@ -106,6 +110,7 @@ def main() -> None:
     parser.add_argument(
         "--cases", nargs="+", choices=STEP_CASES, default=list(STEP_CASES), help="of steps and gpu"
     )
+    parser.add_argument("--runs", nargs="+", type=int, default=[10], help="that share a GPU")
     parser.add_argument("--turns", type=int, default=15, help="laps of 0.4 s for each side of a step")
     parser.add_argument("--eager-only", action="store_true", help="against tuned eager PyTorch alone")
     parser.add_argument("--one-core", action="store_true", help="steps by CPU time, for a busy Linux machine")

@@ -1,11 +1,10 @@
-"""Seconds for one run's one step, in the trainer: python -m benchmarks.jax_steps CASE [RUNS]
+"""The trainer's steps, as a worker of `take_turns`: python -m benchmarks.jax_steps CASE [RUNS]
 
-With RUNS it times a GPU; without, it is a worker of `take_turns`. Unlike PyTorch's side, this one also
-draws, cuts and standardises its windows.
+By default there is a run for each device. Unlike PyTorch's side, this one also draws, cuts and standardises
+its windows.
 """
 
 import functools
-import json
 import math
 import sys
 from collections.abc import Callable
@@ -30,7 +29,7 @@ from bearingjax.training.network import Network
 from bearingjax.training.optimizers import OPTIMIZERS
 from bearingjax.training.rounds import Plan, Program, Round
 from benchmarks import stock_models
-from benchmarks.timing import CLASSES, STEP_CASES, Case, serve_laps, typical_seconds
+from benchmarks.timing import CLASSES, STEP_CASES, Case, serve_laps
 
 _CLASS_POINTS = 100_000  # of noise in the pool, for each class
 _STOCK: dict[str, Callable[..., nn.Module]] = {
@@ -84,7 +83,4 @@ if __name__ == "__main__":
     runtime.prepare_for_training()
     count = int(sys.argv[2]) if sys.argv[2:] else jax.device_count()
     train_all, steps_each = one_round(STEP_CASES[sys.argv[1]], count)
-    if sys.argv[2:]:
-        print(json.dumps({"ours": typical_seconds(train_all) / steps_each / count}))
-    else:
-        serve_laps(train_all, steps_each * count)
+    serve_laps(train_all, steps_each * count)

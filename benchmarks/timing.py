@@ -21,6 +21,11 @@ class Case(NamedTuple):
     objective: str = "cross_entropy"
     round_steps: int = 40  # in one call of our trainer
 
+    @property
+    def is_recurrent(self) -> bool:
+        """PyTorch's `vmap` has no rule for these layers."""
+        return self.network.endswith(("lstm", "gru"))
+
 
 STEP_CASES = {
     "cnn_bilstm": Case("cnn_bilstm", 64, (3840,)),
@@ -52,12 +57,6 @@ def lap(work: Callable[[], object], seconds: float = _LAP_SECONDS, clock: str = 
         work()
         calls += 1
     return (now() - start) / calls
-
-
-def typical_seconds(work: Callable[[], object]) -> float:
-    """The time of one call, after one that may compile."""
-    work()
-    return statistics.median(lap(work, 0.025) for _ in range(20))
 
 
 def serve_laps(work: Callable[[], object], steps: int = 1) -> None:

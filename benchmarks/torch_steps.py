@@ -1,12 +1,11 @@
-"""Seconds for one model's one step in PyTorch.
+"""Seconds for one model's one step in PyTorch, on a CPU.
 
-    python -m benchmarks.torch_steps CASE gpu RUNS             every arrangement on a GPU
     python -m benchmarks.torch_steps CASE threads              a worker of `take_turns`, with the defaults
     python -m benchmarks.torch_steps CASE eager|compiled CORE  a worker on one core
     python -m benchmarks.torch_steps CASE flops                the arithmetic in a step
 
-All but the usual arrangement get fused Adam, and on a CPU the faster memory layout and the allocator
-setting that bearingjax gives itself.
+All but the usual arrangement get fused Adam, the faster memory layout and the allocator setting that
+bearingjax gives itself.
 """
 
 import functools
@@ -21,7 +20,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from bearingjax import runtime
 from benchmarks import torch_models, torch_stock_models
-from benchmarks.timing import CLASSES, STEP_CASES, pin_to_core, serve_laps, typical_seconds
+from benchmarks.timing import CLASSES, STEP_CASES, pin_to_core, serve_laps
 
 Step = Callable[[], None]
 
@@ -93,63 +92,9 @@ def on_cpu(case: str, arrangement: str, core: int = 0) -> Step:
     return stepper(loss, model.parameters(), fused=tuned or None)
 
 
-def _graphed(step: Step) -> Step:
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            step()
-        stream.synchronize()
-        graph.capture_begin()
-        step()
-        graph.capture_end()
-
-    def replay() -> None:
-        with torch.cuda.stream(stream):
-            graph.replay()
-
-    return replay
-
-
-def _time_gpu(steps: list[Step], runs: int) -> float:
-    def work() -> None:
-        for step in steps * 10:
-            step()
-        torch.cuda.synchronize()
-
-    return typical_seconds(work) / 10 / runs
-
-
-def on_gpu(case: str, runs: int) -> dict[str, float]:
-    # TF32, which is also JAX's default.
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = (
-        torch.backends.cudnn.benchmark
-    ) = True
-    built = [build(case, "cuda") for _ in range(runs)]
-    steps = [
-        stepper(functools.partial(m, x, y), m.parameters(), fused=True, capturable=True) for m, x, y in built
-    ]
-    seconds = {"PyTorch, eager": _time_gpu(steps[:1], 1)}
-    seconds["PyTorch, CUDA graphs on streams"] = _time_gpu(list(map(_graphed, steps)), runs)
-    if not any(isinstance(layer, torch.nn.RNNBase) for layer in built[0][0].modules()):  # vmap has no rule
-        models, windows, labels = zip(*built)
-        weights, buffers = torch.func.stack_module_state(list(models))
-        mapped = torch.func.vmap(
-            functools.partial(torch.func.functional_call, models[0]), randomness="different"
-        )
-        batch = torch.stack(windows), torch.stack(labels)
-        step = stepper(
-            lambda: mapped((weights, buffers), batch).sum(), weights.values(), fused=True, capturable=True
-        )
-        seconds["PyTorch, vmap in a CUDA graph"] = _time_gpu([_graphed(step)], runs)
-    return seconds
-
-
 if __name__ == "__main__":
     name, how, *number = sys.argv[1:]
-    if how == "gpu":
-        print(json.dumps(on_gpu(name, *map(int, number))))
-    elif how == "flops":
+    if how == "flops":
         print(json.dumps({"flops": flops(name)}))
     else:
         serve_laps(on_cpu(name, how, *map(int, number)))
