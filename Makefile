@@ -1,5 +1,5 @@
-# Each target first sets up $(VENV), with python3 and pip alone. `make run ARGS=...` passes flags on.
-PYTHON ?= python3
+# Each target first sets up $(VENV), with Python and pip alone. `make run ARGS=...` passes flags on.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 

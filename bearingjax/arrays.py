@@ -5,13 +5,13 @@ Nothing here imports JAX before it meets one of JAX's arrays.
 
 import sys
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from bearingjax import fourier
 
-Array: TypeAlias = Any  # NumPy's or JAX's
+type Array = Any  # NumPy's or JAX's
 
 
 def namespace(array: Array) -> Any:

@@ -56,7 +56,7 @@ class Bearing(NamedTuple):
     @classmethod
     def from_geometry(
         cls, balls: int, ball_diameter: float, pitch_diameter: float, contact_degrees: float = 0.0
-    ) -> "Bearing":
+    ) -> Bearing:
         """Orders for a turning inner ring and a fixed outer ring. The diameters share one unit."""
         if balls < 3 or not 0 < ball_diameter < pitch_diameter:
             raise InputError("a bearing needs 3 or more balls, each smaller than the pitch diameter")
@@ -80,13 +80,13 @@ class Bearing(NamedTuple):
             self.cage, self.inner / (self.inner + self.outer), rel_tol=0.03
         )
 
-    def with_turning_outer_ring(self) -> "Bearing":
+    def with_turning_outer_ring(self) -> Bearing:
         """The same bearing with its inner ring fixed. Only the cage's order changes."""
         if math.isnan(self.cage):
             return self._replace(cage=self.inner / (self.inner + self.outer))
         return self._replace(cage=max(self.cage, 1 - self.cage))
 
-    def complete(self, user: str) -> "Bearing":
+    def complete(self, user: str) -> Bearing:
         """The bearing itself, or an error if `user`, such as `the simulator`, would lack an order."""
         if missing := [part for part in self._fields if part not in self.known]:
             raise InputError(f"{user} needs all four fault orders; this bearing lacks {', '.join(missing)}")

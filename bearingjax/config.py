@@ -114,7 +114,7 @@ def _parsed(value: Any, current: Any) -> Any:
         return value
     try:
         parsed = ast.literal_eval(value.capitalize() if value.lower() in ("true", "false", "none") else value)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         parsed = value
     if isinstance(current, tuple) and not isinstance(parsed, tuple | list):
         return tuple(word.strip(" '\"") for word in value.strip("()[]").split(",") if word.strip())

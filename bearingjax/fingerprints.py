@@ -103,7 +103,8 @@ def _class_parts(cls: type) -> Iterable[Any]:
     members = [
         (name, member)
         for name, member in sorted(vars(cls).items())
-        if isinstance(member, types.FunctionType) or not name.startswith(("__", "_abc"))
+        if (isinstance(member, types.FunctionType) or not name.startswith(("__", "_abc")))
+        and not name.startswith("__annotate")  # It holds the class's namespace, with its line number.
     ]
     return cls.__bases__, members
 

@@ -1,32 +1,36 @@
 """Components by name: models, inputs, objectives and the rest, bundled or registered by the user."""
 
+import annotationlib
 import contextlib
 import dataclasses
 import functools
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from bearingjax.errors import InputError, one_line, unknown
 from bearingjax.fingerprints import fingerprint
 
-T = TypeVar("T")
 Options = tuple[tuple[str, Any], ...]  # keyword arguments, as sorted pairs so that they can be hashed
 _NOT_OPTIONS = ("parent", "name", "learning_rate", "weight_decay")  # Flax and the trainer supply these
+
+
+# A user's annotations may name what only a type checker imports.
+_signature = functools.partial(inspect.signature, annotation_format=annotationlib.Format.FORWARDREF)
 
 
 def option_defaults(factory: Callable[..., Any]) -> dict[str, Any]:
     """A component's options are the arguments of its factory that have a default."""
     return {
         name: parameter.default
-        for name, parameter in inspect.signature(factory).parameters.items()
+        for name, parameter in _signature(factory).parameters.items()
         if parameter.default is not parameter.empty and name not in _NOT_OPTIONS
     }
 
 
 def takes(function: Callable[..., Any], argument: str) -> bool:
-    return argument in inspect.signature(function).parameters
+    return argument in _signature(function).parameters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Component:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.factory(*arguments, **dict(self.options), **keywords)
 
-    def with_options(self, options: Mapping[str, Any]) -> "Component":
+    def with_options(self, options: Mapping[str, Any]) -> Component:
         """With those of `options` that the factory takes."""
         if not options:
             return self
@@ -89,14 +93,14 @@ class Lazy:
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return inspect.signature(self._resolved())
+        return _signature(self._resolved())
 
     def _resolved(self) -> Callable[..., Any]:
         factory = pkgutil.resolve_name(f"bearingjax.{self.path}")
         return functools.partial(factory, *self.arguments, **dict(self.keywords))
 
 
-class Registry(Mapping[str, T]):
+class Registry[T](Mapping[str, T]):
     """The components of one kind. An unknown name raises `InputError`."""
 
     def __init__(self, kind: str, bundled: Mapping[str, T]) -> None:

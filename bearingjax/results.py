@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -111,7 +111,7 @@ class EmbeddingExhibit:
     is_test: np.ndarray  # [N]
 
 
-Stored = TypeVar("Stored", RunResult, GanExhibit, NetworkExhibit, EmbeddingExhibit)
+type Stored = RunResult | GanExhibit | NetworkExhibit | EmbeddingExhibit
 _FOLDERS = {
     RunResult: "runs",
     GanExhibit: "exhibits/gan",
@@ -143,7 +143,7 @@ def slug(name: str) -> str:
     return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
-def path_of(workdir: Path, kind: type[Stored], *names: str) -> Path:
+def path_of(workdir: Path, kind: type, *names: str) -> Path:
     return workdir.joinpath(_FOLDERS[kind], *map(slug, names)).with_suffix(".npz")
 
 
@@ -158,11 +158,11 @@ def save(workdir: Path, item: Stored) -> None:
     storage.write_fields(path_of(workdir, type(item), *names_of(item)), _FORMATS[type(item)], vars(item))
 
 
-def load(path: Path, kind: type[Stored]) -> Stored:
+def load[T: Stored](path: Path, kind: type[T]) -> T:
     return kind(**storage.read_fields(path, _FORMATS[kind]))
 
 
-def load_all(workdir: Path, kind: type[Stored]) -> list[Stored]:
+def load_all[T: Stored](workdir: Path, kind: type[T]) -> list[T]:
     """What a workdir holds of one kind. A copy that a user or a sync tool left beside a file is left out."""
     paths = sorted((workdir / _FOLDERS[kind]).rglob("*.npz"))
     found = {path: load(path, kind) for path in paths if re.fullmatch(_SLUG, path.stem)}

@@ -76,7 +76,7 @@ def trim_cache(folder: Path, most_bytes: int) -> None:
                 Path(path).unlink()
 
 
-def padded_range(start: int, size: int, count: int) -> "np.ndarray":
+def padded_range(start: int, size: int, count: int) -> np.ndarray:
     """`size` indices from `start`, with the last of `count` rows repeated, so that calls share one shape."""
     import numpy as np
 
@@ -131,6 +131,6 @@ def _xla_accepts(name: str, value: bool | int | str) -> bool:
 
     try:
         jax.jit(lambda: None, compiler_options={name: value}).lower().compile()
-    except (jax.errors.JaxRuntimeError, ValueError):
+    except jax.errors.JaxRuntimeError, ValueError:
         return False
     return True

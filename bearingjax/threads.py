@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from bearingjax import runtime
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """A lazy `map` on every core. The first item goes alone, so that it alone compiles."""
     yield from map(function, items[:1])
     if len(items) > 1:

@@ -99,7 +99,8 @@ def faults(data: Path) -> None:
         sound = np.concatenate([_spell(record, 0) for record in records if record.label == "healthy"])
         counts: collections.Counter[str] = collections.Counter()
         for record in (record for record in records if record.label != "healthy"):
-            baseline = sound[np.isclose(sound["rpm"], record.rpm or 0, rtol=0.06)]
+            is_same_speed = np.isclose(sound["rpm"], record.rpm or 0, rtol=0.06)
+            baseline = sound[is_same_speed]
             judgement = judge(np.concatenate([baseline, _spell(record, 0)]), len(baseline))
             kind, part = "ball" if record.label == "ball" else "race", judgement.part[-1]
             counts[f"{kind} faults"] += 1

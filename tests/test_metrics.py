@@ -20,7 +20,7 @@ def test_agrees_with_scikit_learn(seed):
     labels, probabilities = classified(seed)
     predictions = probabilities.argmax(1)
     confusion = metrics.confusion_matrix(labels, predictions, 5)
-    precision, recall, f1, _ = reference.precision_recall_fscore_support(labels, predictions)
+    precision, recall, f1, _ = reference.precision_recall_fscore_support(labels, predictions, average=None)
     np.testing.assert_array_equal(confusion, reference.confusion_matrix(labels, predictions))
     for ours, theirs in [
         (metrics.accuracy(confusion), reference.accuracy_score(labels, predictions)),

@@ -50,7 +50,7 @@ class _Section:
     """Inside another section, it is folded away."""
 
     title: str
-    blocks: Sequence["_Block"]
+    blocks: Sequence[_Block]
 
 
 _Block = str | Table | _Picture | _Section

@@ -185,7 +185,7 @@ def shade_per_cents(
     axes.imshow(darkness, cmap="Blues", vmin=0, vmax=1.1, aspect="auto")
     axes.set_xticks(range(len(columns)), map(style.short, columns), rotation=90, size=7)
     if len(columns) <= _MOST_LABELLED_COLUMNS:
-        for row, column in np.argwhere(values >= least_shown):
+        for row, column in np.argwhere(values >= least_shown).tolist():
             colour = "white" if darkness[row, column] > 0.67 else "black"
             axes.text(
                 column, row, f"{values[row, column]:.0f}", ha="center", va="center", size=7, color=colour

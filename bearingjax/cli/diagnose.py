@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _load(folder: str) -> "Model":
+def _load(folder: str) -> Model:
     from bearingjax.deploy.model import load_model
 
     model = load_model(folder)
@@ -100,7 +100,7 @@ def _check_outputs(page: Path | None, csv: Path | None) -> None:
         route.check_route_csv(csv)
 
 
-def _write(page: Path | None, csv: Path | None, outcomes: list["Outcome"], model: str | None) -> None:
+def _write(page: Path | None, csv: Path | None, outcomes: list[Outcome], model: str | None) -> None:
     from bearingjax.cli.diagnose_output import as_route_entry
     from bearingjax.survey import route
 

@@ -79,7 +79,7 @@ def _evidence(physics: PhysicsDiagnosis | None) -> dict[str, Any]:
     }
 
 
-def as_route_entry(outcome: Outcome, model: str | None) -> "RouteEntry":
+def as_route_entry(outcome: Outcome, model: str | None) -> RouteEntry:
     from bearingjax.survey.route import RouteEntry
 
     entry, found = outcome.entry, outcome.diagnosis

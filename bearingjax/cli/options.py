@@ -78,7 +78,7 @@ def add_labelled_data_arguments(parser: argparse.ArgumentParser) -> None:
     add_machine_arguments(parser)
 
 
-def labelled_records(args: argparse.Namespace) -> list["Record"]:
+def labelled_records(args: argparse.Namespace) -> list[Record]:
     from bearingjax.datasets import manifest
 
     rpm, bearing = machine_of(args)

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def class_lines(model: "Model") -> list[str]:
+def class_lines(model: Model) -> list[str]:
     """The model's classes, each with what it is taken to mean."""
     meanings = [fault.name if fault else "unknown" for fault in model.faults]
     named = [

@@ -109,7 +109,7 @@ def random_recording(rng: np.random.Generator) -> RandomRecording:
     is_ideal = rng.random() < 0.12
     irregularity = _log_uniform(rng, 0.003, 0.3) if is_ideal else 1
     angle, modes = _shaft_angle(rng, turns, length, irregularity), _modes(rng, length, 2 if is_ideal else 8)
-    rig = _Rig(rng, seconds, angle, orders, modes, rng.choice([50, 60]), irregularity)
+    rig = _Rig(rng, seconds, angle, orders, modes, float(rng.choice([50, 60])), irregularity)
 
     # In an ideal machine, the sensor's white noise takes the place of the rolling noise.
     rolling, sensor = (0.1, rig.between(0.1, 3)) if is_ideal else (1, rig.between(0.02, 1.5))

@@ -80,7 +80,7 @@ def thin(
         count = int(np.clip(target // window, 1, len(own)))
         chosen = [own[i] for i in sorted(rng.choice(len(own), count, replace=False))]
         spare = np.array([segment.points - window for segment in chosen])
-        fraction = np.clip((target - count * window) / max(spare.sum(), 1), 0, 1)
+        fraction = np.clip((target - count * window) / max(int(spare.sum()), 1), 0, 1)
         for segment, extra in zip(chosen, spare):
             points = window + int(fraction * extra)
             start = segment.start + int(rng.integers(segment.points - points + 1))

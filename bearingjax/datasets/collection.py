@@ -89,7 +89,7 @@ def _channel_of_each_set(channels: str, names: Sequence[str]) -> dict[str, str]:
     return channel_of
 
 
-def _open_sets(path: str, task: str) -> dict[str, "Dataset"]:
+def _open_sets(path: str, task: str) -> dict[str, Dataset]:
     try:
         import bearing_datasets
     except ImportError:
@@ -129,12 +129,12 @@ def _reading(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def _origin(built: "Dataset") -> str:
+def _origin(built: Dataset) -> str:
     """The published set's name. Two subsets of it are one data set, so neither is unseen after the other."""
     return built.manifest.get("selection", {}).get("of", built.name)
 
 
-def _records(built: "Dataset", rows: Sequence[Row], seconds: float, repeats: int) -> Iterator[Record]:
+def _records(built: Dataset, rows: Sequence[Row], seconds: float, repeats: int) -> Iterator[Record]:
     seen: collections.Counter[tuple[str, ...]] = collections.Counter()
     for row in rows:
         name = f"{built.path.name}/{row['signal_id']}"
@@ -151,7 +151,7 @@ def _records(built: "Dataset", rows: Sequence[Row], seconds: float, repeats: int
         yield Record(signal, name=name, unit=unit, **fields)
 
 
-def _signal(built: "Dataset", row: Row, seconds: float) -> tuple[np.ndarray, str | None]:
+def _signal(built: Dataset, row: Row, seconds: float) -> tuple[np.ndarray, str | None]:
     """Samples and their unit: g wherever the set documents its scale."""
     from bearing_datasets.units import convert
 

@@ -68,7 +68,7 @@ def prepared(name: str, sources: Collection[Path], generate: Callable[[], Iterab
             examples = _examples(with_progress, folder)
         except InputError:
             raise
-        except (OSError, ValueError):  # the prepared copy is damaged
+        except OSError, ValueError:  # the prepared copy is damaged
             shutil.rmtree(folder, ignore_errors=True)
             examples = _examples(with_progress, folder)
     pyarrow.default_memory_pool().release_unused()  # or it keeps twice the size of the data

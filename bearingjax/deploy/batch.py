@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 def diagnose_many(
     files: Iterable[str | Path] | str | Path = (),
-    model: "Model | None" = None,
+    model: Model | None = None,
     *,
     manifest: str | Path | None = None,
     rate: float | None = None,

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from bearingjax.labels import Fault, parse_fault
 if TYPE_CHECKING:
     from bearingjax.deploy.model import Model
 
-Bearings: TypeAlias = Bearing | Mapping[str, Bearing] | str  # one, several by name, or as for `--bearing`
+type Bearings = Bearing | Mapping[str, Bearing] | str  # one, several by name, or as for `--bearing`
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Diagnosis:
 
 def diagnose(
     recording: str | Path | np.ndarray,
-    model: "Model | None" = None,
+    model: Model | None = None,
     *,
     rate: float | None = None,
     channel: Wanted | None = None,
@@ -84,7 +84,7 @@ def diagnose(
 
 def diagnose_source(
     source: Source,
-    model: "Model | None",
+    model: Model | None,
     bearing: Bearing | Mapping[str, Bearing] | None,
     machine_group: str | None,
     library: ReferenceLibrary | None,
@@ -128,7 +128,7 @@ def diagnose_source(
 
 
 def _by_model(
-    model: "Model",
+    model: Model,
     measured: Measurement,
     rpm: float | None,
     physics: PhysicsDiagnosis | None,

@@ -122,7 +122,7 @@ class Recording:
 
         try:
             return in_chunks(classify, len(windows), input.chunk, pad=ensemble.needs_jax)
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # Flax, JAX and NumPy each have their own.
             raise InputError("the model is damaged: its weights do not fit its description") from error

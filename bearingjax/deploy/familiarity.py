@@ -29,7 +29,7 @@ class Familiar(NamedTuple):
     limit_db: float  # how far from all of a class's shapes a recording may lie
 
     @classmethod
-    def of(cls, records: Sequence[Record], classes: Sequence[str]) -> "Familiar":
+    def of(cls, records: Sequence[Record], classes: Sequence[str]) -> Familiar:
         """From training records at the model's rate."""
         shapes = np.array([spectral_shape(record.signal) for record in records])
         labels = np.array([classes.index(record.label) for record in records])

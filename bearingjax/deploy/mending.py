@@ -43,7 +43,7 @@ def mended(samples: np.ndarray, lost: np.ndarray) -> np.ndarray:
 def _fit(samples: np.ndarray, lost: np.ndarray, centre: float) -> tuple[np.ndarray, float]:
     """The filter that whitens the sound stretches, and the typical size of what it leaves."""
     lengths = np.diff(np.flatnonzero(lost), prepend=-1, append=len(lost)) - 1  # of the sound stretches
-    order = int(min(_ORDER, lengths.max() // 2))
+    order = min(_ORDER, int(lengths.max()) // 2)
     stride = max(len(samples) // _FITTED_ROWS, 1)
     starts = np.flatnonzero(~sliding_window_view(lost, order + 1)[::stride].any(axis=1)) * stride
     rows = sliding_window_view(samples, order + 1)[starts, ::-1] - centre

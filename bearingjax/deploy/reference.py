@@ -55,7 +55,7 @@ class Reference:
     digests: np.ndarray  # [recordings]
 
     @classmethod
-    def of(cls, recordings: Iterable[Recording]) -> "Reference":
+    def of(cls, recordings: Iterable[Recording]) -> Reference:
         distinct = {
             _digest(samples): (_levels(samples, rate), rpm or np.nan) for samples, rate, rpm in recordings
         }

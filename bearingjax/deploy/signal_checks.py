@@ -158,9 +158,11 @@ def _dropouts(samples: np.ndarray, glitches: np.ndarray, rate: float) -> np.ndar
     sound = np.where(glitches, 0, samples)
     steps = np.abs(np.diff(sound))
     lively = max(4 * steps.min(where=steps > 0, initial=np.inf), 0.1 * steps.mean())
-    before = np.median(steps[np.maximum(holds[:, :1] - np.arange(1, 10), 0)], axis=1)
+    earlier = holds[:, :1] - np.arange(1, 10)
+    before = np.median(steps.take(earlier, mode="clip"), axis=1)
     seconds = (holds[:, 1] - holds[:, 0]) / rate
-    is_clip = np.isin(sound[holds[:, 0]], [sound.min(), sound.max()]) & (seconds < _LONGEST_CLIP_SECONDS)
+    held = sound[holds[:, 0]]
+    is_clip = np.isin(held, [sound.min(), sound.max()]) & (seconds < _LONGEST_CLIP_SECONDS)
     for start, stop in holds[((before > lively) & ~is_clip) | (seconds > _LONGEST_MEND_SECONDS)]:
         lost[start : stop + 1] = True
     return lost

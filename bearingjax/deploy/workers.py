@@ -6,12 +6,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from typing import Any, TypeVar
+from typing import Any
 
 from bearingjax import processes, runtime
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MEMORY_BYTES = 4 << 30  # for all workers together
 _MEMORY_PER_FILE_BYTE = 16
@@ -20,7 +17,7 @@ _LARGEST_CHUNK = 4  # items in one message to a worker
 _function: Callable[[Any], Any]  # in a forked worker
 
 
-def map_on_cores(
+def map_on_cores[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], largest_file_bytes: int = 0
 ) -> Iterator[Result]:
     """`function` of each item, in order. Items and results must pickle; `function` need not.

@@ -4,7 +4,7 @@ import dataclasses
 import glob
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from bearingjax.config import Scenario
 from bearingjax.data.folds import check_group, hold_out, pick, values_of
@@ -19,7 +19,6 @@ from bearingjax.experiments.synthetic import healthy_segments
 from bearingjax.settings import DEFAULTS, Settings, changed
 from bearingjax.training.history import History
 
-T = TypeVar("T")
 MOST_RUNS = 100_000
 
 
@@ -152,12 +151,12 @@ def _check_run(run: Run, name: str) -> None:
         )
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def grouped[T](items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups: dict[Hashable, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return list(groups.values())
 
 
-def batches(items: Sequence[T], size: int) -> list[Sequence[T]]:
+def batches[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -76,7 +76,8 @@ class Run:
     def train_share(self) -> np.ndarray:
         """[classes]: the part of the training signal that scarcity left."""
         whole = self.seconds(self._before_scarcity.train)
-        return np.minimum(self.seconds(self.trained_on) / np.where(whole > 0, whole, 1), 1)
+        share = self.seconds(self.trained_on) / np.where(whole > 0, whole, 1)
+        return share.clip(max=1)
 
     def ranges(self, segments: Sequence[Segment], spacing: int | None = None) -> list[WindowRange]:
         """Window positions in each segment. Windows overlap only if `spacing` is given."""

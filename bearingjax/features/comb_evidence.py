@@ -16,6 +16,7 @@ from bearingjax.features.combs import (
     apart,
     demodulate,
     find_combs,
+    nearest_multiples,
 )
 from bearingjax.features.demodulation import VIBRATION_PADDING, VIEWS, EnvelopeSpectra, line_depths, nearest
 
@@ -93,9 +94,9 @@ def _places(cycles: np.ndarray, turns: np.ndarray, cage_order: float, mains: flo
         "shaft sidebands": around(harmonics[:, :3], np.outer(turns, [-2, -1, 1, 2])),
         "cage sidebands": around(harmonics[:, :2], np.outer(cage, [-1, 1])),
         "shaft": np.outer(turns, [1, 2]),
-        "nearest shaft harmonics": np.round(harmonics / turns[:, None]) * turns[:, None],
+        "nearest shaft harmonics": nearest_multiples(harmonics, turns[:, None]),
         "cage": np.outer(cage, [1, 2]),
-        "nearest mains harmonics": np.round(harmonics[:, :2] / mains) * mains,
+        "nearest mains harmonics": nearest_multiples(harmonics[:, :2], mains),
         "high harmonics": np.outer(cycles, HARMONICS + len(HARMONICS)),
         "humps": np.outer(harmonics[:, :3], _HUMP).reshape(len(cycles), -1),
         "slower combs": np.outer(cycles, _SLOWER),

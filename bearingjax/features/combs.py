@@ -46,16 +46,16 @@ class Speed(NamedTuple):
         return (self.low * self.high) ** 0.5
 
     @classmethod
-    def about(cls, stated: float) -> "Speed":
+    def about(cls, stated: float) -> Speed:
         """A single figure, which may be 8% off."""
         return cls(stated / 1.09, stated * 1.09, nameplate=True)
 
     @classmethod
-    def measured(cls, mean: float) -> "Speed":
+    def measured(cls, mean: float) -> Speed:
         """From a tachometer, or from a speed channel, which may hold only the drive's estimate."""
         return cls(mean / 1.01, mean * 1.01)
 
-    def scaled(self, factor: float) -> "Speed":
+    def scaled(self, factor: float) -> Speed:
         return Speed(self.low * factor, self.high * factor, self.nameplate)
 
 
@@ -67,7 +67,7 @@ class Shaft(NamedTuple):
     best: float
 
     @classmethod
-    def of(cls, vibration: np.ndarray, envelope: np.ndarray, known: Speed) -> "Shaft":
+    def of(cls, vibration: np.ndarray, envelope: np.ndarray, known: Speed) -> Shaft:
         turns = np.geomspace(known.low, known.high, 2 * int(np.log(known.high / known.low) / 0.001) + 1)
         harmonics = turns[:, None] * _SHAFT_HARMONICS[None]
         tones = np.maximum(vibration.take(nearest(harmonics, VIBRATION_PADDING), mode="clip") - _NOISE_DB, 0)
@@ -118,7 +118,7 @@ def find_combs(spectra: EnvelopeSpectra, turns: Speed, orders: np.ndarray) -> Co
     place, found = _candidates(strength, turns, shaft, orders)
 
     cycles = np.maximum(grid[place], 1)
-    order = np.repeat(np.append(orders, np.nan), CANDIDATES)
+    order = np.repeat(np.append(orders, np.float64("nan")), CANDIDATES)
     implied = np.where(np.isnan(order), shaft.best, cycles / order)
     speed = shaft.near(implied)
     views, bands = np.arange(len(scores))[None], scores[:, :, place].argmax(1).T
@@ -139,9 +139,13 @@ def find_combs(spectra: EnvelopeSpectra, turns: Speed, orders: np.ndarray) -> Co
     )
 
 
+def nearest_multiples(cycles: np.ndarray, spacing: np.ndarray | float) -> np.ndarray:
+    return np.round(cycles / spacing) * spacing
+
+
 def apart(cycles: np.ndarray, spacing: np.ndarray | float) -> np.ndarray:
     """How well lines are resolved from the nearest multiples of `spacing`, from 0 to 1."""
-    return np.tanh(np.abs(cycles - np.round(cycles / spacing) * spacing) / (1.5 + 0.002 * cycles))
+    return np.tanh(np.abs(cycles - nearest_multiples(cycles, spacing)) / (1.5 + 0.002 * cycles))
 
 
 def _top_order(orders: np.ndarray) -> float:

@@ -31,7 +31,7 @@ class InputType:
     # Under `both`, NumPy computes and JAX traces for export. A registered type is tried in JAX, then NumPy.
     runs_in: Literal["jax", "numpy", "both"] = "jax"
     holds_the_lock: bool = False  # Python's: it makes small NumPy calls, for one window after another
-    parts: tuple[tuple[str, "InputType"], ...] = ()  # the inputs that are concatenated to make this one
+    parts: tuple[tuple[str, InputType], ...] = ()  # the inputs that are concatenated to make this one
     fewest_points: int = 16
     round_points: Callable[[int], int] = int  # to a length of window that suits it
 
@@ -73,7 +73,7 @@ class Input:
         return self.points + self.hop - 1
 
     @property
-    def parts(self) -> list["Input"]:
+    def parts(self) -> list[Input]:
         """The inputs that are concatenated to make this one. Empty if it is not a concatenation."""
         return [dataclasses.replace(self, name=name, type=part) for name, part in self.type.parts]
 

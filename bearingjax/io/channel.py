@@ -32,7 +32,7 @@ class Channel:
     is_flat: bool = False
     is_short: bool = False
 
-    def with_rates(self, stated: list[Rate]) -> "Channel":
+    def with_rates(self, stated: list[Rate]) -> Channel:
         return dataclasses.replace(self, rates=lambda: stated + self.rates())
 
 

@@ -23,7 +23,7 @@ def channels(path: Path, options: ReadOptions) -> list[Channel]:
         if not stream.read().rstrip(b" \r\n\0\x1a").endswith(b"-1"):
             raise InputError("truncated or not UFF: its last record does not end")
     file = pyuff.UFF(str(path))
-    records = [file.read_sets(int(i)) for i in np.flatnonzero(file.get_set_types() == 58)]
+    records = [file.read_datasets(int(i)) for i in np.flatnonzero(file.get_dataset_types() == 58)]
     records = [record for record in records if _is_waveform(record)]
     if not records:
         raise InputError("it holds no time record of type 58; spectra cannot be used")

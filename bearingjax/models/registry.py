@@ -12,7 +12,7 @@ IMAGE_SIDE = 28  # the SE-ResNet folds its window into a square
 
 
 class Architecture(NamedTuple):
-    build: Callable[..., "nn.Module"]  # from the number of classes, and any options
+    build: Callable[..., nn.Module]  # from the number of classes, and any options
     reads: tuple[str, ...] = ("waveform",)  # the forms of input that it takes
     points: int | None = None  # where it fixes the window
 
@@ -32,7 +32,7 @@ MODELS = Registry("model", _BUNDLED)
 
 def register_model(
     name: str,
-    build: Callable[..., "nn.Module"],
+    build: Callable[..., nn.Module],
     reads: str = "waveform",
     points: int | None = None,
     overwrite: bool = False,
@@ -49,7 +49,7 @@ def register_model(
     MODELS.register(name, Architecture(build, (reads,), points), overwrite)
 
 
-def build_model(name: str, classes: int, **options: Any) -> "nn.Module":
+def build_model(name: str, classes: int, **options: Any) -> nn.Module:
     """A bundled or registered model, for a loop of your own."""
     return MODELS[name].build(classes, **options)
 

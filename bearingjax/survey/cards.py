@@ -119,7 +119,7 @@ def bearing_text(bearing: Bearing | None, name: str | None) -> str | None:
 
 
 def evidence_charts(
-    physics: "PhysicsDiagnosis | None", bearing: Bearing | None, part: str | None, when: str = ""
+    physics: PhysicsDiagnosis | None, bearing: Bearing | None, part: str | None, when: str = ""
 ) -> list[Chart]:
     """The envelope spectrum, if there is one, with `part` and any part that has lines picked out."""
     if physics is None or len(physics.envelope) < 2:

@@ -44,7 +44,7 @@ class RouteEntry:
     bearing: Bearing | None = None
     bearing_name: str | None = None
     levels: Levels | None = None
-    physics: "PhysicsDiagnosis | None" = None  # the lines and the envelope spectrum, with a model too
+    physics: PhysicsDiagnosis | None = None  # the lines and the envelope spectrum, with a model too
     votes: dict[str, int] | None = None
     model: str | None = None
     fault: str | None = None  # what a model's class means: `healthy`, a part or `faulty`

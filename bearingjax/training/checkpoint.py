@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,7 +13,6 @@ from bearingjax import storage
 from bearingjax.errors import InputError
 from bearingjax.training import parallel
 
-T = TypeVar("T")
 FORMAT = storage.Format("checkpoint")
 
 
@@ -42,7 +41,7 @@ class Checkpoints:
             self._folder.resolve(), options=options, item_handlers=handler, metadata=metadata
         )
 
-    def restore(self, fresh: Callable[[], T]) -> tuple[int, T | None]:
+    def restore[T](self, fresh: Callable[[], T]) -> tuple[int, T | None]:
         """The rounds that were done and the arrays after them, shaped like `fresh()`; or 0 and None."""
         done = 0
         if parallel.is_writer() and self._folder is not None and self._folder.is_dir():

@@ -61,7 +61,7 @@ class Corpus:
     records: Sequence[Record]  # at the working rate
     classes: Sequence[str]
     input: Input
-    parts: Sequence["Corpus"] = ()  # of a concatenated input, where their features can be reused
+    parts: Sequence[Corpus] = ()  # of a concatenated input, where their features can be reused
 
     def __post_init__(self) -> None:
         for record in self.records if self.input.needs_speed else ():

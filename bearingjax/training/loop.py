@@ -1,16 +1,13 @@
 """The one host loop, for classifiers and GANs: play the rounds that are left, and checkpoint between them."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from bearingjax.training.checkpoint import Checkpoints
 from bearingjax.training.parallel import Slots
 
-Device = TypeVar("Device")
-Host = TypeVar("Host")
 
-
-def run_rounds(
+def run_rounds[Device, Host](
     slots: Slots,
     state: Device,
     record: Host,

@@ -4,7 +4,7 @@ import functools
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,7 +13,6 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 from bearingjax import runtime
 from bearingjax.errors import InputError
 
-T = TypeVar("T")
 _BY_RUN, _SHARED = PartitionSpec("runs"), PartitionSpec()
 _CPU_BYTES = 2**29  # for the runs of one core, and for the spare slots of a whole batch
 _CPU_RUNS = 5  # the most for one core in one batch
@@ -30,7 +29,7 @@ def join_cluster() -> None:
             return
         try:
             count, rank = int(os.environ["BEARINGJAX_PROCESSES"]), int(os.environ["BEARINGJAX_PROCESS_ID"])
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(
                 "BEARINGJAX_COORDINATOR needs the numbers BEARINGJAX_PROCESSES and BEARINGJAX_PROCESS_ID"
             ) from None
@@ -45,7 +44,7 @@ def is_writer() -> bool:
     return jax.process_index() == 0
 
 
-def from_writer(tree: T) -> T:
+def from_writer[T](tree: T) -> T:
     """The writer's copy of some arrays, in every process."""
     if (processes := jax.process_count()) == 1:
         return tree
@@ -84,12 +83,12 @@ def batch_size(runs: int, bytes_per_run: int, runs_per_device: int = 0) -> int:
     return -(-needed // batches) * devices
 
 
-def _place(tree: T, mesh: Mesh, spec: PartitionSpec) -> T:
+def _place[T](tree: T, mesh: Mesh, spec: PartitionSpec) -> T:
     sharding = NamedSharding(mesh, spec)
     return jax.tree.map(lambda x: jax.make_array_from_callback(x.shape, sharding, x.__getitem__), tree)
 
 
-def _fetch(placed: T) -> T:
+def _fetch[T](placed: T) -> T:
     """NumPy copies of arrays on the devices, whole in every process."""
     if jax.process_count() == 1:
         return jax.device_get(placed)
@@ -134,20 +133,20 @@ class Slots:
         self._source = np.minimum(run_in_slot, count - 1)
         self.active = _place(run_in_slot < count, self._mesh, _BY_RUN)
 
-    def put(self, stacked: T) -> T:
+    def put[T](self, stacked: T) -> T:
         """Arrays with a row a run, onto the devices."""
         return _place(jax.tree.map(lambda x: np.asarray(x)[self._source], stacked), self._mesh, _BY_RUN)
 
-    def get(self, placed: T) -> T:
+    def get[T](self, placed: T) -> T:
         """The reverse of `put`, in every process."""
         return jax.tree.map(lambda x: x[self._slot_of_run], _fetch(placed))
 
 
-def stack(trees: Sequence[T]) -> T:
+def stack[T](trees: Sequence[T]) -> T:
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-def unstack(stacked: T) -> list[T]:
+def unstack[T](stacked: T) -> list[T]:
     leaves, structure = jax.tree.flatten(stacked)
     return [jax.tree.unflatten(structure, row) for row in zip(*leaves)]
 

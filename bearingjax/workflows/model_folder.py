@@ -57,5 +57,5 @@ def _unlisted_files(out: Path) -> list[str]:
 def _has_keys(path: Path, *keys: str) -> bool:
     try:
         return json.loads(path.read_bytes()).keys() >= set(keys)
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         return False

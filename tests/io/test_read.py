@@ -46,7 +46,9 @@ def write_uff(path):
     nodes = {"rsp_node": 1, "rsp_dir": 1, "ref_node": 1, "ref_dir": 1}
     axes = {"abscissa_spacing": 1, "abscissa_spec_data_type": 17, "orddenom_spec_data_type": 0}
     record = {"type": 58, "func_type": 1, "binary": 0, "x": TIMES, "data": X.astype(float)}
-    pyuff.UFF(str(path)).write_sets(record | nodes | axes | {"ordinate_spec_data_type": 12}, mode="overwrite")
+    pyuff.UFF(str(path)).write_datasets(
+        record | nodes | axes | {"ordinate_spec_data_type": 12}, mode="overwrite"
+    )
 
 
 def write_lvm(path):
@@ -364,7 +366,7 @@ def test_binary_formats_import_nothing_slow(tmp_path):
         ),
         ("femto_semicolon_no_header.csv", 2, 25600, lambda path: np.loadtxt(path, delimiter=";")[:, 5]),
         ("labview_3ch.lvm", "m_1", 1024, lambda path: np.loadtxt(path, skiprows=22)[:, 1]),
-        ("uff58b_acceleration.uff", 3, 3200, lambda path: pyuff.UFF(str(path)).read_sets()[2]["data"]),
+        ("uff58b_acceleration.uff", 3, 3200, lambda path: pyuff.UFF(str(path)).read_datasets()[2]["data"]),
         (
             "cdaq_accelerometer_10khz.tdms",
             None,

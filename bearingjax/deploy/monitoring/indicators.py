@@ -174,4 +174,4 @@ def _lower_median(values: np.ndarray) -> np.ndarray:
 
 
 def _decibels(power: np.ndarray | float) -> np.ndarray:
-    return 10 * np.log10(power + _TINY)
+    return np.asarray(10 * np.log10(power + _TINY))

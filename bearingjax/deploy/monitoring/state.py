@@ -167,6 +167,6 @@ def _read(recording: Recording) -> Indicators:
 def _stamp(path: str) -> str | None:
     try:
         status = os.stat(path)  # noqa: PTH116 (a Path for each of 10,000 rows takes longer than the call)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return f"{status.st_size} {status.st_mtime_ns}"

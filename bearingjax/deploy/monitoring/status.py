@@ -160,10 +160,13 @@ def _compare_combs(readings: np.ndarray, peers: np.ndarray, faster: np.ndarray) 
     """A comb must gain both height and depth: a longer recording adds the one, a shorter the other."""
 
     def height_and_depth(readings: np.ndarray, field: str) -> np.ndarray:
-        return np.stack([readings[field], readings[field] + readings["comb_floor"]], axis=-1)
+        height = readings[field]
+        depth = height + readings["comb_floor"]
+        return np.stack([height, depth], axis=-1)
 
     usual, limit = _usual_and_limit(height_and_depth(peers, "comb_nearby"), _COMB_RISE_DB[:, None])
-    rise = height_and_depth(readings, "comb_height") - usual[None] - np.abs(faster)[:, None, None, None]
+    for_speed = np.abs(faster).reshape(-1, 1, 1, 1)
+    rise = height_and_depth(readings, "comb_height") - usual[None] - for_speed
     return rise.min(axis=-1), (rise - limit[None]).min(axis=-1)
 
 
@@ -201,7 +204,9 @@ def _lasting(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(counted)
     ends = np.arange(PERSISTENCE - 1, len(rows))
     least = np.full_like(values, np.nan)
-    least[rows[ends]] = np.min([values[rows[ends - back]] for back in range(PERSISTENCE)], axis=0)
+    spans = rows.take(np.subtract.outer(ends, np.arange(PERSISTENCE)))  # each from its end backwards
+    last_rows, in_spans = spans[:, 0], values[spans]
+    least[last_rows] = in_spans.min(axis=1)
     return least
 
 

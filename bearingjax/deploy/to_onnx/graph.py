@@ -31,7 +31,7 @@ def describe(name: str, like: Any, *leading: str) -> onnx.ValueInfoProto:
 class Graph:
     """A list of nodes. The body of a loop is a graph of its own, which can read its parent's values."""
 
-    def __init__(self, parent: "Graph | None" = None) -> None:
+    def __init__(self, parent: Graph | None = None) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: dict[Any, onnx.TensorProto] = parent.constants if parent else {}
         self._numbers: itertools.count[int] = parent._numbers if parent else itertools.count()

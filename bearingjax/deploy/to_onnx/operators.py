@@ -89,6 +89,10 @@ def _stack(graph: Graph, *parts: Any, axis: int) -> str:
     return graph.op("Concat", *(graph.op("Unsqueeze", part, [axis]) for part in parts), axis=axis)
 
 
+def _unstack(graph: Graph, x: Any, axis: int) -> list[str]:
+    return [graph.op("Squeeze", part, [axis]) for part in _split(graph, x, (1,) * x.shape[axis], axis)]
+
+
 def _reverse(graph: Graph, x: Any, dimensions: Axes) -> str:
     starts, ends, steps = ([value] * len(dimensions) for value in (-1, np.iinfo(np.int64).min, -1))
     return graph.op("Slice", x, starts, ends, list(dimensions), steps)
@@ -222,4 +226,5 @@ RULES: dict[str, Rule] = {
     "stack": _stack,
     "tile": lambda graph, x, reps: graph.op("Tile", x, list(reps)),
     "transpose": _transpose,
+    "unstack": _unstack,
 }

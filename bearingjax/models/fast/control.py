@@ -3,14 +3,10 @@
 import functools
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import ParamSpec, TypeVar
 
 import jax
 
 from bearingjax import runtime
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # Part of the key of `jax.jit`'s caches, so a function traced on one path is traced again on the other.
 _PLAIN = jax.make_user_context(False)
@@ -25,7 +21,7 @@ def plain_layers() -> AbstractContextManager[None]:
     return _PLAIN(True)
 
 
-def sped_up_by(fast: Callable[P, T]) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def sped_up_by[**P, T](fast: Callable[P, T]) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Decorates a plain function, so that `fast` is called in its place outside `plain_layers()`."""
 
     def decorate(plain: Callable[P, T]) -> Callable[P, T]:
@@ -42,7 +38,7 @@ def tuned_for_cpu() -> bool:
     return runtime.on_cpu() and not _PLAIN.value
 
 
-def materialize(values: T) -> T:
+def materialize[T](values: T) -> T:
     """Keep XLA on a CPU from fusing across this point, where the fused loop would not vectorise."""
     return jax.lax.optimization_barrier(values) if tuned_for_cpu() else values
 

@@ -76,7 +76,7 @@ def convolve_waveform(x: Array, kernel: Array, stride: int) -> Array:
     # Neighbouring outputs share one longer patch: a few more products, and a third of the memory.
     offsets = range(0, max(size // 2, 1), stride)
     points, starts = size + offsets[-1], stride * np.arange(0, steps, len(offsets))
-    after = max(starts[-1] + points - length - before, 0)
+    after = max(int(starts[-1]) + points - length - before, 0)
     padded = materialize(jnp.pad(x.reshape(-1, length), [(0, 0), (before, after)]))
     patches = jax.vmap(lambda start: jax.lax.dynamic_slice_in_dim(padded, start, points, axis=1))(starts)
     weights = jnp.stack([jnp.pad(kernel.T, [(0, 0), (0, 0), (at, offsets[-1] - at)]) for at in offsets], 1)

@@ -18,7 +18,7 @@ class Window(NamedTuple):
     positions: int  # one for each output
 
     @classmethod
-    def over(cls, length: int, size: int, stride: int, dilation: int, padding: tuple[int, int]) -> "Window":
+    def over(cls, length: int, size: int, stride: int, dilation: int, padding: tuple[int, int]) -> Window:
         span = (size - 1) * dilation + 1
         return cls(size, stride, dilation, padding[0], (length + sum(padding) - span) // stride + 1)
 
