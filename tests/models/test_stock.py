@@ -141,6 +141,20 @@ def test_a_whole_model_with_its_collections_and_random_streams(check):
     check(Mixed(), noise(32, 32, 2), mutable=["batch_stats"], rngs={"dropout": KEY})
 
 
+@pytest.mark.parametrize("cell", [nn.OptimizedLSTMCell, nn.GRUCell])
+def test_a_recurrent_layer_keeps_less_for_its_gradient_and_gives_the_same(cell, check):
+    model, x = Calling(lambda x: nn.RNN(cell(8), reverse=True)(x)), noise(3, 7, 4)
+    check(model, x)
+
+    def kept(apply):
+        _, backward = jax.eval_shape(
+            lambda v: jax.vjp(lambda v: apply(model, v, x), v), variables_for(model, x)
+        )
+        return sum(leaf.size for leaf in jax.tree.leaves(backward))
+
+    assert kept(fast_apply) < kept(Calling.apply)
+
+
 def test_layers_are_replaced_inside_jit_remat_and_scan_too():
     model, x = Mixed(), noise(2, 8, 2)
     assert slow_operations(model, x) == []

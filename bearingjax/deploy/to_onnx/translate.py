@@ -120,8 +120,8 @@ def _on_complex(graph: Graph, equation: Equation, operands: list[Any]) -> Any:
 
 
 def _scan(graph: Graph, equation: Equation, operands: list[Any]) -> list[Any]:
-    # Operands are constants, the carry, then the scanned arrays. Versions of JAX count them differently,
-    # but in all of them an array that is scanned or stacked has one more axis outside the body.
+    # Operands are constants, the carry, then the scanned arrays. JAX's own count of them is private,
+    # but an array that is scanned or stacked has one more axis outside the body.
     jaxpr = equation.params["jaxpr"]
     scanned, stacked = (
         sum(outer.aval.ndim > inner.ndim for outer, inner in zip(variables, avals))

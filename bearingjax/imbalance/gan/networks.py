@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 
 from bearingjax.imbalance.gan.losses import log_spectrum
+from bearingjax.models.fast.wide import wide_product
 from bearingjax.models.layers import BatchNorm, Conv, WideConv
 
 Array = jax.Array
@@ -53,7 +54,7 @@ class DenseGenerator(nn.Module):
         x *= jax.lax.stop_gradient(self.param("gates", lambda key: _own_units(self.classes)))[labels]
         self.sow("factors", "hidden", x)
         wide = self.param("wide", nn.initializers.normal(0.02), (x.shape[1], self.points))
-        return x @ wide + self.param("bias", nn.initializers.zeros, (1, self.points))
+        return wide_product(x, wide) + self.param("bias", nn.initializers.zeros, (1, self.points))
 
 
 class DenseDiscriminator(nn.Module):

@@ -10,7 +10,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn
+from jax.extend.core import Jaxpr, JaxprEqn, jaxpr_as_fun
 
 from bearingjax.models.fast.control import tuned_for_cpu
 from bearingjax.models.fast.stock import channel_maps, conv, dense, pool
@@ -23,6 +23,7 @@ _RULES: dict[str, Callable[..., Callable[..., jax.Array] | None]] = {
 }
 # Primitives whose inner programs are rewritten too. What has a gradient of its own is left as written.
 _NESTING = {"jit", "scan", "checkpoint", "remat2"}
+_MOST_STEP_VALUES = 2**16
 
 
 def fast_apply(model: nn.Module, variables: Any, *args: Any, **kwargs: Any) -> Any:
@@ -49,17 +50,29 @@ def _rewritten(jaxpr: Jaxpr) -> Jaxpr:
 def _replacement(equation: JaxprEqn) -> JaxprEqn:
     name = equation.primitive.name
     if name in _NESTING:
-        inner = equation.params["jaxpr"]
-        if isinstance(inner, ClosedJaxpr):
-            inner = inner.replace(jaxpr=_rewritten(inner.jaxpr))
-        else:
-            inner = _rewritten(inner)
+        inner = _rewritten(equation.params["jaxpr"])
+        if name == "scan" and _is_recurrent_step(inner):
+            inner = _keeping_only_products(inner)
         return equation.replace(params=equation.params | {"jaxpr": inner})
     if name in _RULES and _is_ordinary(equation):
         operands = [variable.aval for variable in equation.invars]
         if call := _faster_call(name, *operands, **equation.params):
             return equation.replace(primitive=call.primitive, params=call.params)
     return equation
+
+
+def _is_recurrent_step(body: Jaxpr) -> bool:
+    """Whether the body of a loop is small enough to stay in the cache, and can safely run twice."""
+    sizes = [getattr(result, "size", None) for result in body.out_avals]
+    return not body.effects and all(isinstance(size, int) and size <= _MOST_STEP_VALUES for size in sizes)
+
+
+def _keeping_only_products(body: Jaxpr) -> Jaxpr:
+    """Its gradient computes the gates again, which is quicker than stacking each one at every step."""
+    policy = jax.checkpoint_policies.dots_saveable
+    return jax.make_jaxpr(jax.checkpoint(jaxpr_as_fun(body), policy=policy, prevent_cse=False))(
+        *body.in_avals
+    )
 
 
 @functools.lru_cache(maxsize=1024)  # so that equal layers are traced, differentiated and compiled once
