@@ -102,6 +102,8 @@ def _modulation(bands: Array, bins: int) -> BandSpectra:
     change *= 1 / (mean + 0.01 / (2 * points))  # a band that whitening left empty has no depth
     windowed = change * window
     lines = power(fft.rfft(windowed)[..., :bins])
+    # The first bin holds only the mean's rounding error. A coarse sum must not let that count in the floor.
+    lines = xp.concatenate([xp.minimum(lines[..., :1], _TINY), lines[..., 1:]], axis=-1)
     beyond = xp.zeros((*lines.shape[:-1], bins - lines.shape[-1]), lines.dtype)
     return BandSpectra(xp.concatenate([lines, beyond], axis=-1), xp.vecdot(change, windowed) - 1)
 

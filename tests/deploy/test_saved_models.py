@@ -120,10 +120,10 @@ def assert_export_matches(model, path, with_speed, signal):
     for count in (1, 3):
         windows = np.stack([signal[100 * i :][: ensemble.points] for i in range(count)])
         known = np.full(count, 1650, np.float32), np.tile(np.float32(model.bearing), (count, 1))
-        found, kinematics = exported.call(windows, *known[: 2 * with_speed]), np.column_stack(known)
-        # NumPy's order features round otherwise than JAX's, and whitening magnifies that in a few windows.
         np.testing.assert_allclose(
-            found, ensemble.probabilities(windows, kinematics), atol=2e-4 if with_speed else 1e-5
+            exported.call(windows, *known[: 2 * with_speed]),
+            ensemble.probabilities(windows, np.column_stack(known)),
+            atol=1e-4 if with_speed else 1e-5,  # Through order features, one ulp of the input moves it 1e-5.
         )
 
 
