@@ -1,5 +1,7 @@
 """How this process uses its machine: caches, cores and compiler options."""
 
+from __future__ import annotations
+
 import contextlib
 import ctypes
 import functools

@@ -1,5 +1,7 @@
 """`bearingjax diagnose`: a verdict for each recording."""
 
+from __future__ import annotations
+
 import argparse
 import json
 import sys

@@ -1,5 +1,7 @@
 """A diagnosis as text, as JSON, and as an entry of a route's page."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from bearingjax.deploy.batch import Outcome

@@ -1,5 +1,7 @@
 """Arguments that several commands share."""
 
+from __future__ import annotations
+
 import argparse
 from collections.abc import Mapping
 from typing import TYPE_CHECKING

@@ -1,5 +1,7 @@
 """`bearingjax save`: a saved model from a finished experiment."""
 
+from __future__ import annotations
+
 import argparse
 from typing import TYPE_CHECKING
 

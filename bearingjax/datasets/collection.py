@@ -1,5 +1,7 @@
 """Records from the public sets that the `bearing-datasets` package has built. Nothing is downloaded here."""
 
+from __future__ import annotations
+
 import collections
 import contextlib
 import itertools

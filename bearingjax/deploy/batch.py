@@ -1,5 +1,7 @@
 """Diagnose many recordings: files, folders, or the rows of a manifest."""
 
+from __future__ import annotations
+
 import contextlib
 import dataclasses
 import functools

@@ -1,5 +1,7 @@
 """Diagnose one recording, with a saved model or from physics alone."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
 from collections.abc import Mapping

@@ -1,5 +1,7 @@
 """Models by name. A model maps a batch and a `train` flag to logits, or to an `Output`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 

@@ -1,5 +1,7 @@
 """What the route's page and the history's have in common: a card for each finding, worst first."""
 
+from __future__ import annotations
+
 import collections
 import dataclasses
 import datetime

@@ -1,5 +1,7 @@
 """The page and the CSV file for a route: one diagnosis of each measuring point."""
 
+from __future__ import annotations
+
 import dataclasses
 import datetime
 from collections.abc import Iterable
