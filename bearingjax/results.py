@@ -143,7 +143,7 @@ def slug(name: str) -> str:
     return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
-def path_of(workdir: Path, kind: type, *names: str) -> Path:
+def path_of[T: Stored](workdir: Path, kind: type[T], *names: str) -> Path:
     return workdir.joinpath(_FOLDERS[kind], *map(slug, names)).with_suffix(".npz")
 
 

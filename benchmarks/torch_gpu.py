@@ -31,7 +31,7 @@ def _graphed(step: Step) -> Step:
         step()
         graph.capture_end()
 
-    def replay(owner_of_tensors: Step = step) -> None:
+    def replay(owner_of_tensors: Step = step) -> None:  # The graph holds only their addresses.
         with torch.cuda.stream(stream):
             graph.replay()
 

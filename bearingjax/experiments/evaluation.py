@@ -100,7 +100,7 @@ def _trained_result(cell: Cell, folds: Sequence[Scored]) -> RunResult:
         chosen_macro_f1=macro_f1,
         parameters=sum(leaf.size for leaf in jax.tree.leaves(trained[0].variables.get("params"))),
         training_seconds=sum(seconds) if len(seconds) == len(trained) else None,
-        diverged=not np.isfinite(history.train_loss + history.validation_loss).all(),
+        diverged=not np.isfinite(np.stack([history.train_loss, history.validation_loss])).all(),
         adapted=any(run.recipe.adapts for run in cell.runs),
         selected=_selected(cell),
     )

@@ -118,7 +118,7 @@ def find_combs(spectra: EnvelopeSpectra, turns: Speed, orders: np.ndarray) -> Co
     place, found = _candidates(strength, turns, shaft, orders)
 
     cycles = np.maximum(grid[place], 1)
-    order = np.repeat(np.append(orders, np.float64("nan")), CANDIDATES)
+    order = np.repeat(np.concatenate([orders, [np.nan]], dtype=np.float64), CANDIDATES)
     implied = np.where(np.isnan(order), shaft.best, cycles / order)
     speed = shaft.near(implied)
     views, bands = np.arange(len(scores))[None], scores[:, :, place].argmax(1).T

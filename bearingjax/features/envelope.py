@@ -103,9 +103,10 @@ def _modulation(bands: Array, bins: int) -> BandSpectra:
     windowed = change * window
     lines = power(fft.rfft(windowed)[..., :bins])
     # The first bin holds only the mean's rounding error. A coarse sum must not let that count in the floor.
-    lines = xp.concatenate([xp.minimum(lines[..., :1], _TINY), lines[..., 1:]], axis=-1)
+    first = xp.minimum(lines[..., :1], _TINY)
     beyond = xp.zeros((*lines.shape[:-1], bins - lines.shape[-1]), lines.dtype)
-    return BandSpectra(xp.concatenate([lines, beyond], axis=-1), xp.vecdot(change, windowed) - 1)
+    spectra = xp.concatenate([first, lines[..., 1:], beyond], axis=-1)
+    return BandSpectra(spectra, xp.vecdot(change, windowed) - 1)
 
 
 def _local_mean(values: Array, width: Array) -> Array:

@@ -70,9 +70,8 @@ def _is_recurrent_step(body: Jaxpr) -> bool:
 def _keeping_only_products(body: Jaxpr) -> Jaxpr:
     """Its gradient computes the gates again, which is quicker than stacking each one at every step."""
     policy = jax.checkpoint_policies.dots_saveable
-    return jax.make_jaxpr(jax.checkpoint(jaxpr_as_fun(body), policy=policy, prevent_cse=False))(
-        *body.in_avals
-    )
+    step = jax.checkpoint(jaxpr_as_fun(body), policy=policy, prevent_cse=False)
+    return jax.make_jaxpr(step)(*body.in_avals)
 
 
 @functools.lru_cache(maxsize=1024)  # so that equal layers are traced, differentiated and compiled once
